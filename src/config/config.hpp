@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "core/clock.hpp"
+#include "core/limits.hpp"
+#include "core/retry_policy.hpp"
+#include "core/secret.hpp"
+#include "db/address.hpp"
+#include "db/handler_sql.hpp"
+#include "http/server.hpp"
+#include "http/transport.hpp"
+#include "log/log.hpp"
+
+// A config as read and checked: every name in it refers to something that exists.
+namespace redoubt::config {
+
+// A mistake in the config, as "FILE:LINE: cause; fix". The process exits 2.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <typename T>
+using ByName = std::map<std::string, T, std::less<>>;
+
+// Decoded signing keys. All of them sign, and any of them verifies.
+using Keys = std::vector<Secret>;
+
+// The destination that is this process's own handlers, and the source that they see.
+inline constexpr std::string_view local = "local";
+
+struct Destination {
+  enum class Kind : std::uint8_t { receiver, webhook, local };
+
+  std::string name;
+  Kind kind = Kind::receiver;
+  http::Endpoint endpoint;
+  Keys keys;                        // a webhook may have none
+  std::size_t max_batch = 1000;     // 1 for a webhook
+  std::size_t max_concurrency = 4;  // 16 by default for a webhook
+};
+
+struct Topic {
+  std::string name;
+  std::string to;
+  bool ordered = true;
+  RetryPolicy retry;
+  std::optional<Duration> give_up_after;
+};
+
+struct Source {
+  std::string name;
+  Keys keys;
+  std::optional<http::Endpoint> callback;
+};
+
+// What is done with one topic's messages, or with those of one type.
+struct Handler {
+  enum class Kind : std::uint8_t { sql, http, ignore };
+
+  std::string name;   // "orders", or "orders/paid" for a type
+  std::string where;  // "FILE:LINE" of its sql, http or ignore
+  Kind kind = Kind::sql;
+  // A type takes its topic's unless it has its own. `timeout` is also the endpoint's.
+  RetryPolicy retry = RetryPolicy::ladder({1min, 5min, 30min});
+  Duration timeout = 30s;
+
+  // Names are id, source, topic, type, key, payload, payload.PATH, headers and headers.NAME.
+  std::vector<db::HandlerSql> sql;
+  std::optional<std::int64_t> expect_rows;
+  std::vector<std::string> optional;  // spelt as in SqlText::names
+
+  http::Endpoint endpoint;
+  Keys keys;  // if empty, the source's sign
+  std::size_t max_concurrency = 16;
+};
+
+struct Handlers {
+  std::vector<std::string> from;
+  RetryPolicy retry = Handler{}.retry;  // for a message that no handler takes
+  std::optional<Handler> others;        // the topic's own
+  ByName<Handler> types;
+};
+
+struct Config {
+  std::string path;
+  std::string name;
+  db::Address database;
+  Duration lease = 10s;
+  Duration poll_min = 2ms;
+  Duration poll_max = 50ms;
+  std::size_t max_payload = limits::default_payload_bytes;
+  log::Options log;
+  std::optional<http::ServerOptions> listen;
+
+  ByName<Destination> destinations;  // has "local" if a topic goes there
+  ByName<Topic> topics;
+  ByName<Source> sources;
+  ByName<Handlers> handlers;  // by topic
+
+  [[nodiscard]] bool is_relay() const { return !topics.empty(); }
+  [[nodiscard]] bool is_receiver() const { return !handlers.empty() || !sources.empty(); }
+};
+
+// Throws Error. Relative paths in the file are taken from the file's folder.
+Config load(const std::string& path);
+Config parse(std::string_view toml, const std::string& path);
+
+// "250ms", "60s", "5m", "2h", "7d".
+std::optional<Duration> parse_duration(std::string_view text);
+
+}  // namespace redoubt::config

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+
+#include "core/clock.hpp"
+
+// Every bound on a size, a queue or a wait. docs/configuration.md lists those that users can meet.
+namespace redoubt::limits {
+
+inline constexpr std::size_t kib = 1024;
+inline constexpr std::size_t mib = 1024 * kib;
+
+// One message.
+inline constexpr std::size_t default_payload_bytes = 4 * mib;
+inline constexpr std::size_t largest_payload_bytes = 15 * mib;  // still fits a request
+inline constexpr std::size_t headers_bytes = 8 * kib;
+inline constexpr std::size_t name_characters = 64;
+inline constexpr std::size_t topic_characters = 128;
+inline constexpr std::size_t type_characters = 255;
+inline constexpr std::size_t key_characters = 255;
+inline constexpr std::size_t error_bytes = 1000;
+inline constexpr int json_depth = 256;
+
+// HTTP.
+inline constexpr std::size_t request_bytes = 16 * mib;
+inline constexpr std::size_t request_head_bytes = 32 * kib;
+inline constexpr std::size_t request_messages = 5000;
+inline constexpr std::size_t answer_bytes = 8 * mib;
+inline constexpr std::size_t server_connections = 256;
+inline constexpr std::size_t server_buffered_bytes = 24 * mib;
+inline constexpr std::size_t server_workers = 8;
+inline constexpr Duration server_read_time = 30s;
+inline constexpr Duration server_idle_time = 60s;
+inline constexpr Duration signature_skew = 5min;
+
+// Databases. A server that says nothing for `statement_time + silence_grace` is given up.
+inline constexpr Duration connect_time = 10s;
+inline constexpr Duration statement_time = 15s;
+inline constexpr Duration silence_grace = 5s;
+inline constexpr Duration abandoned_transaction_time = 30s;
+inline constexpr Duration migration_time = 1h;
+
+// The relay.
+inline constexpr std::size_t relay_buffered_bytes = 12 * mib;
+inline constexpr std::size_t batch_bytes = 1 * mib;
+inline constexpr std::size_t read_rows = 2000;
+inline constexpr std::size_t inline_payload_bytes = 2 * kib;
+inline constexpr std::size_t rows_per_key = 256;  // in memory, for a destination that cannot park
+inline constexpr std::size_t chore_rows = 1000;
+inline constexpr Duration outbox_lock_time = 2s;
+inline constexpr Duration backlog_alert_age = 10min;
+
+// The receiver.
+inline constexpr Duration batch_patience = 2s;  // a slower handler leaves the batch and runs alone
+inline constexpr int contention_retries = 8;
+inline constexpr std::size_t handler_breakers = 1024;
+inline constexpr std::size_t queued_callbacks = 10000;
+
+// Outages and the process.
+inline constexpr std::size_t keys_for_outage = 5;
+inline constexpr Duration first_probe = 1s;
+inline constexpr Duration slowest_probe = 60s;
+inline constexpr Duration longest_retry_after = 1h;
+inline constexpr Duration drain_time = 10s;
+inline constexpr std::size_t queued_log_lines = 4096;
+inline constexpr std::size_t open_alerts = 1024;
+
+}  // namespace redoubt::limits

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace redoubt::db {
+
+// what() never quotes a bound value or a password, so it may be logged. `detail` is the server's
+// whole message and may quote a payload: it is stored beside the message and never logged.
+class Error : public std::runtime_error {
+ public:
+  // Decided by the engine's error code, never by its text.
+  enum class Kind : std::uint8_t {
+    away,           // no connection or login, silence, shutdown, read-only, out of disk or memory
+    contention,     // a deadlock or a serialisation failure: the same work may succeed at once
+    timeout,        // the statement, or its wait for a lock, outlasted its time
+    duplicate,      // a unique constraint
+    missing_table,
+    denied,         // a missing grant
+    rejected,       // any other fault of the statement or its values
+  };
+
+  Error(Kind kind, std::string code, const std::string& safe_text, std::string detail)
+      : std::runtime_error(safe_text),
+        kind(kind),
+        code(std::move(code)),
+        detail(std::move(detail)) {}
+
+  Kind kind;
+  std::string code;  // SQLSTATE, MySQL's error number or SQLite's extended code
+  std::string detail;
+};
+
+}  // namespace redoubt::db

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/clock.hpp"
+#include "core/limits.hpp"
+#include "core/secret.hpp"
+#include "http/exchange.hpp"
+
+namespace redoubt::http {
+
+// Paths of PEM files; empty when not used.
+struct ClientTls {
+  std::string ca;
+  std::string cert;
+  std::string key;
+};
+
+// Somewhere to post to, and how to get there.
+struct Endpoint {
+  Secret url;    // may hold a token
+  Secret proxy;  // empty means none, whatever the environment says
+  Headers headers;
+  ClientTls tls;
+  Duration timeout = 15s;
+};
+
+struct Post {
+  const Endpoint* endpoint = nullptr;  // read only during Transport::post
+  std::string path;                    // appended to the URL's path, before its query
+  Headers headers;                     // the endpoint's own are sent too
+  std::string body;
+  std::size_t keep_bytes = limits::answer_bytes;  // of the answer's body; the rest is dropped
+};
+
+struct Reply {
+  enum class Trouble : std::uint8_t {
+    none,
+    no_connection,  // not made (in time), refused by TLS, or cut before a whole answer
+    timed_out,      // connected, but no whole answer in time
+  };
+
+  Trouble trouble = Trouble::none;
+  std::string why;  // the trouble in words, with no URL path or secret
+  Response response;
+  std::optional<Duration> retry_after;  // from seconds or a date
+};
+
+// The seam to the network. Thread-safe. Redirects are never followed.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+  // Returns at once. `done` is called once, on any thread, and must not block; it is dropped
+  // uncalled if the transport is destroyed first.
+  virtual void post(Post post, std::function<void(Reply)> done) = 0;
+};
+
+// libcurl on a thread of its own, keeping connections alive.
+std::unique_ptr<Transport> make_transport();
+
+// Throws std::invalid_argument, with the fix and no secret, unless `url` is http:// or https://.
+void check_url(std::string_view url);
+// Scheme, host and port alone, for messages.
+std::string shown_url(const Secret& url);
+
+}  // namespace redoubt::http

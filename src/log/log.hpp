@@ -1,0 +1,44 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <string_view>
+
+// The process's log, on standard error. Writing never blocks: when nobody reads, old lines are
+// dropped. A line is made printable, so outside text cannot forge another.
+namespace redoubt::log {
+
+enum class Level : std::uint8_t { debug, info, warn, error, off };
+enum class Format : std::uint8_t { text, json };
+
+struct Options {
+  Level level = Level::info;
+  Format format = Format::text;
+};
+
+// Until this is called, nothing is logged.
+void start(const Options& options);
+// Waits a moment for queued lines to be written; gives up if standard error is stuck.
+void flush();
+
+void write(Level level, std::string_view line);
+
+template <typename... Args>
+void debug(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::debug, fmt::format(format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void info(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::info, fmt::format(format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void warn(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::warn, fmt::format(format, std::forward<Args>(args)...));
+}
+template <typename... Args>
+void error(fmt::format_string<Args...> format, Args&&... args) {
+  write(Level::error, fmt::format(format, std::forward<Args>(args)...));
+}
+
+}  // namespace redoubt::log
