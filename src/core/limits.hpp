@@ -20,6 +20,7 @@ inline constexpr std::size_t type_characters = 255;
 inline constexpr std::size_t key_characters = 255;
 inline constexpr std::size_t error_bytes = 1000;
 inline constexpr int json_depth = 256;
+inline constexpr std::size_t json_members = 10000;  // listed at once; a payload is never listed
 
 // HTTP.
 inline constexpr std::size_t request_bytes = 16 * mib;

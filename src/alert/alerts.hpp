@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "core/clock.hpp"
+#include "core/loop.hpp"
+#include "core/message.hpp"
+
+namespace redoubt::alert {
+
+// What needs a person. Each trouble is told once, and so is its end. Thread-safe. Texts name the
+// next command, and never quote a payload or a secret.
+class Alerts final : public Loop {
+ public:
+  explicit Alerts(const Clock& clock) : clock_(clock) {}
+
+  // `subject` identifies the trouble.
+  void raise(const std::string& subject, const std::string& text);
+  void resolve(const std::string& subject, const std::string& text);
+
+  // The first of a topic and cause is told at once; more within a minute are told as a count.
+  void dead(const std::string& topic, MessageId id, const std::string& cause);
+
+  void database_away(const std::string& why);
+  // Ends that alert, unless another part of the process has only just met the trouble.
+  void database_answered();
+
+  [[nodiscard]] std::string_view name() const override { return "alerts"; }
+  Duration step() override;
+  bool drain() override;
+
+ private:
+  struct Deaths {
+    Instant since;
+    std::int64_t untold = 0;
+  };
+
+  void tell_deaths(Instant older_than);
+
+  const Clock& clock_;
+  std::mutex mutex_;
+  std::map<std::string, Instant> open_;                           // when last raised
+  std::map<std::pair<std::string, std::string>, Deaths> deaths_;  // by topic and cause
+};
+
+}  // namespace redoubt::alert

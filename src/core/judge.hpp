@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/breaker.hpp"
+#include "core/failure.hpp"
+#include "core/message.hpp"
+
+namespace redoubt {
+
+// A message's past, as far as blame depends on it.
+struct History {
+  bool tried = false;
+  Instant arrived;
+  Instant last_try;
+};
+
+struct Verdict {
+  bool counts = false;  // against the message's attempts
+  bool opened = false;  // this failure revealed an outage
+  std::vector<MessageId> refunds;  // charged before the outage was known
+};
+
+// The "whose fault" rule for one topic or handler, on either side.
+class Judge {
+ public:
+  [[nodiscard]] const Breaker& breaker() const { return breaker_; }
+  [[nodiscard]] Instant last_success() const { return last_success_; }
+
+  // Returns whether this ended an outage.
+  bool succeeded(Instant started, Instant now);
+  // `destination_success` is the last success of any message that goes to the same place.
+  Verdict failed(const Message& message, const History& history, const Failure& failure,
+                 Instant destination_success, Instant now, Random& random);
+
+ private:
+  struct Suspect {
+    std::string chain;
+    MessageId id;
+    bool charged = false;
+  };
+
+  Breaker breaker_;
+  Instant last_success_ = Instant::min();
+  std::string streak_cause_;
+  std::vector<Suspect> streak_;  // one for each key
+};
+
+}  // namespace redoubt

@@ -1,0 +1,90 @@
+#include "peer/client.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "peer/signature.hpp"
+#include "peer/webhook.hpp"
+
+namespace redoubt::peer {
+namespace {
+
+// No message is to blame for a peer that does not speak the protocol.
+Outcome unbelievable(std::string why) {
+  return {.failure = Failure{.blame = Blame::outage, .cause = std::move(why)}};
+}
+
+Outcome match_answers(std::string_view body, const std::vector<MessageId>& ids) {
+  std::vector<Answer> given;
+  try {
+    given = decode_answers(body);
+  } catch (const Refusal& refusal) {
+    return unbelievable(fmt::format("the answer is malformed: {}", refusal.what()));
+  }
+  std::ranges::sort(given, {}, &Answer::id);
+  Outcome outcome;
+  outcome.answers.reserve(ids.size());
+  for (const MessageId& id : ids) {
+    const auto found = std::ranges::lower_bound(given, id, {}, &Answer::id);
+    if (found == given.end() || found->id != id) {
+      return unbelievable("the answer leaves out a message of the request");
+    }
+    outcome.answers.push_back(*found);
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Client::Client(const Seams& seams, std::string sender, std::string recipient,
+               const http::Endpoint& endpoint, const std::vector<Secret>& keys)
+    : seams_(seams),
+      sender_(std::move(sender)),
+      recipient_(std::move(recipient)),
+      endpoint_(endpoint),
+      keys_(keys) {}
+
+void Client::send(std::span<const Message* const> messages, Done done) const {
+  std::vector<MessageId> ids;
+  ids.reserve(messages.size());
+  for (const Message* message : messages) ids.push_back(message->id);
+  post("messages", encode_batch(messages), std::move(ids), std::move(done));
+}
+
+void Client::ask(const Question& question, Done done) const {
+  post("status", encode_question(question), question.ids, std::move(done));
+}
+
+void Client::confirm(std::span<const Answer> answers, Done done) const {
+  post("confirmations", encode_answers(answers), {}, std::move(done));
+}
+
+void Client::post(std::string_view operation, std::string body, std::vector<MessageId> ids,
+                  Done done) const {
+  const std::string id =
+      fmt::format("{}:{}:{}:{}", sender_, recipient_, operation, seams_.random.token());
+  http::Post post{.endpoint = &endpoint_,
+                  .path = fmt::format("/v1/{}", operation),
+                  .headers = sign(keys_, id, seams_.clock.wall(), body),
+                  .body = std::move(body)};
+  post.headers.emplace_back("content-type", operation == "messages"
+                                                ? "application/cloudevents-batch+json"
+                                                : "application/json");
+  seams_.transport.post(std::move(post), [id, keys = keys_, ids = std::move(ids),
+                                          done = std::move(done)](const http::Reply& reply) {
+    const http::Response& response = reply.response;
+    if (auto failure = failure_of(reply)) {
+      done({.failure = std::move(failure)});
+    } else if (http::find_header(response.headers, "webhook-id") != id + ":answer" ||
+               !is_signed_by(keys, response.headers, response.body)) {
+      // The nonce in the id already proves that a signed answer is fresh.
+      done(unbelievable("the answer is not signed with the secret; check that the URL is a "
+                        "Redoubt peer's, and use `webhook` for any other endpoint"));
+    } else {
+      done(ids.empty() ? Outcome{} : match_answers(response.body, ids));
+    }
+  });
+}
+
+}  // namespace redoubt::peer

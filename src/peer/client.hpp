@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/failure.hpp"
+#include "core/message.hpp"
+#include "core/secret.hpp"
+#include "peer/seams.hpp"
+#include "peer/wire.hpp"
+
+namespace redoubt::peer {
+
+// How a request ended: a failure, or an answer for each id, in the order of the request.
+struct Outcome {
+  std::optional<Failure> failure;
+  std::vector<Answer> answers;
+};
+
+// Called once, on any thread.
+using Done = std::function<void(Outcome)>;
+
+// The calling end of the peer API. The endpoint and keys outlive it; a request need not.
+class Client {
+ public:
+  Client(const Seams& seams, std::string sender, std::string recipient,
+         const http::Endpoint& endpoint, const std::vector<Secret>& keys);
+
+  void send(std::span<const Message* const> messages, Done done) const;
+  void ask(const Question& question, Done done) const;
+  void confirm(std::span<const Answer> answers, Done done) const;
+
+ private:
+  void post(std::string_view operation, std::string body, std::vector<MessageId> ids,
+            Done done) const;
+
+  Seams seams_;
+  std::string sender_;
+  std::string recipient_;
+  const http::Endpoint& endpoint_;
+  const std::vector<Secret>& keys_;
+};
+
+}  // namespace redoubt::peer

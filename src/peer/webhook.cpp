@@ -1,0 +1,99 @@
+#include "peer/webhook.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "peer/signature.hpp"
+#include "peer/wire.hpp"
+
+namespace redoubt::peer {
+namespace {
+
+// Escapes all but printable ASCII, and the characters of `also`.
+std::string percent_encoded(std::string_view value, std::string_view also) {
+  std::string out;
+  for (const char c : value) {
+    if (c >= ' ' && c <= '~' && also.find(c) == std::string_view::npos) {
+      out += c;
+    } else {
+      out += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return out;
+}
+
+// A row may not speak for Redoubt, nor change how the request is framed or routed.
+bool is_reserved(std::string_view header) {
+  constexpr std::array<std::string_view, 4> prefixes{"ce-", "webhook-", "content-", "proxy-"};
+  constexpr std::array<std::string_view, 8> names{
+      "host", "connection", "transfer-encoding", "te", "trailer", "upgrade", "expect", "keep-alive"};
+  const std::string name = text::lower(header);
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); }) ||
+         std::ranges::find(names, name) != names.end();
+}
+
+void add_event_headers(http::Headers& headers, const Message& message) {
+  const auto add = [&](std::string_view name, std::string_view value) {
+    headers.emplace_back(fmt::format("ce-{}", name), percent_encoded(value, " \"%"));
+  };
+  headers.emplace_back("content-type", "application/json");
+  add("specversion", "1.0");
+  add("id", message.id.text());
+  add("source", message.source);
+  add("type", message.type);
+  add("time", rfc3339(from_micros(message.id.created)));
+  add("topic", message.topic);
+  add("generation", std::to_string(message.generation));
+  if (message.key && !message.key->empty()) add("subject", *message.key);
+  if (const auto trace = traceparent(message)) add("traceparent", *trace);
+  if (message.headers.empty()) return;
+  for (const auto& [name, value] : json::View(message.headers).members()) {
+    if (!is_reserved(name)) {
+      headers.emplace_back(name, percent_encoded(value.string().value_or(""), ""));
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Failure> failure_of(const http::Reply& reply) {
+  using Trouble = http::Reply::Trouble;
+  if (reply.trouble == Trouble::no_connection) {
+    return Failure{.blame = Blame::outage, .cause = "no connection: " + reply.why};
+  }
+  if (reply.trouble == Trouble::timed_out) {
+    return Failure{.blame = Blame::doubtful, .cause = "timed out waiting for an answer"};
+  }
+  const int status = reply.response.status;
+  if (status >= 200 && status < 300) return std::nullopt;
+  Failure failure{.blame = blame_for_status(status),
+                  .cause = fmt::format("HTTP {}", status),
+                  .retry_after = reply.retry_after};
+  if (status >= 300 && status < 400) failure.cause += " (redirects are not followed; fix the URL)";
+  if (status == 401) failure.cause += " (check the secret, the names and the clocks of both sides)";
+  if (const auto body = text::trim(reply.response.body); !body.empty()) {
+    failure.detail = text::printable(failure.cause + ": " + std::string(body), limits::error_bytes);
+  }
+  return failure;
+}
+
+void post_webhook(const Seams& seams, const http::Endpoint& endpoint,
+                  const std::vector<Secret>& keys, const Message& message,
+                  std::function<void(std::optional<Failure>)> done) {
+  // Two sources may use the same id.
+  const std::string id = message.source + "_" + message.id.text();
+  http::Post post{.endpoint = &endpoint,
+                  .headers = sign(keys, id, seams.clock.wall(), message.payload),
+                  .body = message.payload,
+                  .keep_bytes = limits::error_bytes};
+  add_event_headers(post.headers, message);
+  seams.transport.post(std::move(post), [done = std::move(done)](const http::Reply& reply) {
+    done(failure_of(reply));
+  });
+}
+
+}  // namespace redoubt::peer

@@ -1,0 +1,143 @@
+#include "peer/wire.hpp"
+
+#include "core/json_writer.hpp"
+#include "core/text.hpp"
+#include "peer/fields.hpp"
+
+namespace redoubt::peer {
+namespace {
+
+constexpr std::size_t envelope_bytes = 320;  // a guess, to size buffers
+
+void write_event(json::Writer& out, const Message& message) {
+  out.open('{').member("specversion", "1.0").member("id", message.id.text());
+  out.member("source", message.source).member("type", message.type).member("topic", message.topic);
+  if (message.key) out.member("subject", *message.key);
+  out.member("time", rfc3339(from_micros(message.id.created)));
+  if (message.after) out.member("after", message.after->text());
+  out.member("generation", message.generation);
+  if (message.discard) {
+    out.name("discard").boolean(true).close('}');
+    return;
+  }
+  if (!message.headers.empty()) out.member("headers", message.headers);
+  if (const auto trace = traceparent(message)) out.member("traceparent", *trace);
+  out.member("datacontenttype", "application/json").name("data").raw(message.payload).close('}');
+}
+
+Message read_event(const Fields& event, std::size_t max_payload) {
+  if (event.text("specversion") != "1.0") event.refuse("specversion must be \"1.0\"");
+  Message message{.id = event.id(),
+                  .source = event.text("source"),
+                  .topic = event.text("topic"),
+                  .type = event.text("type"),
+                  .key = event.maybe_text("subject"),
+                  .headers = event.maybe_text("headers").value_or(""),
+                  .after = event.maybe_id("after"),
+                  .generation = event.generation(),
+                  .discard = event.flag("discard")};
+  if (!text::is_topic(message.topic)) event.refuse("topic must be 1 to 128 of A-Z a-z 0-9 . _ -");
+  if (message.after == message.id) event.refuse("after names the message itself");
+  if (const auto trace = event.maybe_text("traceparent"); trace && message.headers.empty()) {
+    message.headers = json::Writer().open('{').member("traceparent", *trace).close('}').take();
+  }
+  if (!message.discard) {
+    const auto data = event.find("data");
+    if (!data) event.refuse("data is missing");
+    if (auto problem = size_problem(data->raw().size(), max_payload, message.headers.size())) {
+      event.refuse(*problem, 413);
+    }
+    message.payload = data->raw();
+  } else {
+    message.headers.clear();
+  }
+  if (const auto problem = label_problem(message)) event.refuse(*problem);
+  return message;
+}
+
+}  // namespace
+
+std::optional<std::string> traceparent(const Message& message) {
+  if (message.headers.empty()) return std::nullopt;
+  for (const auto& [name, value] : json::View(message.headers).members()) {
+    if (text::lower(name) == "traceparent") return value.string();
+  }
+  return std::nullopt;
+}
+
+std::string encode_batch(std::span<const Message* const> messages) {
+  std::size_t bytes = 0;
+  for (const Message* message : messages) bytes += message->payload.size() + envelope_bytes;
+  json::Writer out;
+  out.reserve(bytes);
+  out.open('[');
+  for (const Message* message : messages) write_event(out, *message);
+  return out.close(']').take();
+}
+
+std::vector<Message> decode_batch(std::string_view body, std::size_t max_payload) {
+  const auto events = read_list(read_body(body), "the body");
+  std::vector<Message> messages;
+  messages.reserve(events.size());
+  for (const json::View event : events) {
+    messages.push_back(read_event(Fields(event, "event", messages.size()), max_payload));
+  }
+  return messages;
+}
+
+std::string encode_question(const Question& question) {
+  json::Writer out;
+  out.open('{').name("ids").open('[');
+  for (const MessageId& id : question.ids) out.value(id.text());
+  out.close(']').name("floors").open('{');
+  for (const auto& [topic, floor] : question.floors) out.member(topic, floor);
+  return out.close('}').close('}').take();
+}
+
+Question decode_question(std::string_view body) {
+  const json::View object = read_body(body);
+  Question question;
+  for (const json::View id : read_list(object.find("ids"), "ids")) {
+    question.ids.push_back(read_id(id, "each of ids"));
+  }
+  const json::View floors = object.find("floors").value_or(json::View("{}"));
+  if (floors.type() != json::Type::object) throw Refusal(400, "floors must be a JSON object");
+  for (const auto& [topic, value] : floors.members()) {
+    const std::int64_t floor = value.integer().value_or(-1);
+    if (!text::is_topic(topic) || floor < 0) {
+      throw Refusal(400, "floors must give each topic a number of microseconds since 1970");
+    }
+    question.floors[topic] = floor;
+  }
+  return question;
+}
+
+std::string encode_answers(std::span<const Answer> answers) {
+  json::Writer out;
+  out.open('{').name("answers").open('[');
+  for (const Answer& answer : answers) {
+    out.open('{').member("id", answer.id.text()).member("status", name_of(answer.status));
+    if (answer.status == Answer::Status::dead || answer.generation > 0) {
+      out.member("generation", answer.generation);
+    }
+    if (!answer.reason.empty()) out.member("reason", answer.reason);
+    out.close('}');
+  }
+  return out.close(']').close('}').take();
+}
+
+std::vector<Answer> decode_answers(std::string_view body) {
+  std::vector<Answer> answers;
+  for (const json::View entry : read_list(read_body(body).find("answers"), "answers")) {
+    const Fields fields(entry, "answer", answers.size());
+    const auto status = parse_answer_status(fields.text("status"));
+    if (!status) fields.refuse("status must be applied, held, dead, discarded, expired or unknown");
+    answers.push_back({.id = fields.id(),
+                       .status = *status,
+                       .generation = fields.generation(),
+                       .reason = fields.maybe_text("reason").value_or("")});
+  }
+  return answers;
+}
+
+}  // namespace redoubt::peer

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/message.hpp"
+
+// The bodies of the peer API, as docs/peer-api.yaml describes them.
+namespace redoubt::peer {
+
+// A request that is answered with this status and changes nothing. The text quotes no payload.
+class Refusal : public std::runtime_error {
+ public:
+  Refusal(int status, const std::string& why) : std::runtime_error(why), status(status) {}
+  int status;
+};
+
+// By topic: a created_at, in microseconds, under which all has settled.
+using Floors = std::map<std::string, std::int64_t>;
+
+struct Question {
+  std::vector<MessageId> ids;
+  Floors floors;
+};
+
+// Each decoder throws Refusal.
+std::string encode_batch(std::span<const Message* const> messages);
+std::vector<Message> decode_batch(std::string_view body, std::size_t max_payload);
+
+std::string encode_question(const Question& question);
+Question decode_question(std::string_view body);
+
+std::string encode_answers(std::span<const Answer> answers);
+std::vector<Answer> decode_answers(std::string_view body);
+
+// The message's `traceparent` header, if it has one.
+std::optional<std::string> traceparent(const Message& message);
+
+}  // namespace redoubt::peer
