@@ -1,0 +1,56 @@
+# A thin front: CMake builds, pytest tests, and scripts/install fetches what is missing.
+#   make test PYTEST_ARGS='-k webhook'
+#   make bench BENCH_ARGS='--case drain --scale 0.1'
+
+JOBS ?= $(shell nproc)
+VENV := build/venv/bin
+CONFIGURE := cmake -S . -B build -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
+CXX_FILES = $(shell find $(wildcard include src tests) -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: build demo test check lint format bench clean build-tests build-tools test-tools
+.NOTPARALLEL:
+
+build: build-tools
+	@test -f build/build.ninja || $(CONFIGURE)
+	cmake --build build -j $(JOBS) --target redoubt
+
+demo: build
+	build/redoubt demo
+
+test: lint check
+
+# The tests without the lint.
+check: build-tests
+	$(VENV)/pytest -n 4 $(PYTEST_ARGS)
+
+# After the build, since clang-tidy needs the generated sources.
+lint: build-tests
+	@echo clang-format-22 --dry-run --Werror ...
+	@clang-format-22 --dry-run --Werror $(CXX_FILES)
+	$(VENV)/ruff check
+	$(VENV)/ruff format --check
+	$(VENV)/mypy
+	shellcheck scripts/* .ci/run
+	run-clang-tidy-22 -p build -j 2 -quiet '^$(CURDIR)/(src|tests)/'
+
+format: test-tools
+	@clang-format-22 -i $(CXX_FILES)
+	$(VENV)/ruff check --fix-only
+	$(VENV)/ruff format
+
+bench: build test-tools
+	$(VENV)/python -m bench $(BENCH_ARGS)
+
+clean:
+	rm -rf build
+
+build-tests: test-tools
+	@test -f build/build.ninja && grep -qs '^REDOUBT_TESTS:BOOL=ON' build/CMakeCache.txt \
+		|| $(CONFIGURE) -DREDOUBT_TESTS=ON
+	cmake --build build -j $(JOBS)
+
+build-tools:
+	@scripts/install build
+
+test-tools:
+	@scripts/install test

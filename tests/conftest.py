@@ -1,0 +1,66 @@
+"""A test that takes `engine` runs on all four, and one that takes `server_engine` on three."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.harness.database import ENGINES, SERVER_ENGINES
+from tests.harness.servers import NO_MYSQL, Servers, has_mysql
+from tests.harness.world import World
+
+SERVERS = pytest.StashKey[Servers]()
+LOG_LINES_SHOWN = 40
+
+
+def pytest_configure(config):
+    if hasattr(config, "workerinput"):
+        config.stash[SERVERS] = Servers(Path(config.workerinput["servers"]))
+    else:
+        config.stash[SERVERS] = Servers()
+        config.add_cleanup(config.stash[SERVERS].close)
+
+
+def pytest_configure_node(node):
+    node.workerinput["servers"] = str(node.config.stash[SERVERS].folder)
+
+
+def pytest_runtest_setup(item):
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if "mysql" in parameters and not has_mysql():
+        if os.environ.get("CI") == "true":
+            pytest.fail(NO_MYSQL, pytrace=False)
+        pytest.skip("no MySQL")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if not has_mysql():
+        terminalreporter.write_line(NO_MYSQL, yellow=True)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    world = (getattr(item, "funcargs", None) or {}).get("world")
+    if report.failed and world:
+        for instance in world.instances:
+            lines = instance.log.splitlines()[-LOG_LINES_SHOWN:]
+            report.sections.append((f"log of {instance.path}", "\n".join(lines)))
+    return report
+
+
+@pytest.fixture
+def world(request, tmp_path):
+    world = World(tmp_path, request.config.stash[SERVERS])
+    yield world
+    world.close()
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    return request.param
+
+
+@pytest.fixture(params=SERVER_ENGINES)
+def server_engine(request):
+    return request.param

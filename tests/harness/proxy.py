@@ -1,0 +1,87 @@
+"""A TCP proxy on loopback that breaks in chosen ways."""
+
+import socket
+import threading
+from contextlib import suppress
+
+from .ports import HOST
+
+
+class _Link:
+    def __init__(self, client: socket.socket, server: socket.socket) -> None:
+        self.client = client
+        self.server = server
+        self.silent = False
+
+    def cut(self) -> None:
+        for end in (self.client, self.server):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+
+class Proxy:
+    def __init__(self, target_port: int) -> None:
+        self._target = (HOST, target_port)
+        self._listener = socket.create_server((HOST, 0), backlog=128)
+        self.port: int = self._listener.getsockname()[1]
+        self.url = f"http://{HOST}:{self.port}"
+        self.refused = 0  # connections that met a cut
+        self.abandoned = 0  # silent connections that their client gave up
+        self._links: set[_Link] = set()
+        self._is_cut = False
+        self._drops_answers = False
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def cut(self) -> None:
+        """Closes every connection, and each new one until `restore`."""
+        self._is_cut = True
+        for link in list(self._links):
+            link.cut()
+
+    def silence(self) -> None:
+        """Connections that are open now stay open, and never carry another byte."""
+        for link in list(self._links):
+            link.silent = True
+
+    def drop_answers(self) -> None:
+        """Requests get through, but until `restore` nothing comes back."""
+        self._drops_answers = True
+
+    def restore(self) -> None:
+        self._is_cut = self._drops_answers = False
+
+    def close(self) -> None:
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+        self.cut()
+
+    def _accept(self) -> None:
+        with suppress(OSError):
+            while True:
+                client, _ = self._listener.accept()
+                threading.Thread(target=self._serve, args=(client,), daemon=True).start()
+
+    def _serve(self, client: socket.socket) -> None:
+        with client, suppress(OSError), socket.create_connection(self._target) as server:
+            link = _Link(client, server)
+            self._links.add(link)
+            if self._is_cut:
+                self.refused += 1
+            else:
+                answers = threading.Thread(target=self._pump, args=(link, server, client))
+                answers.daemon = True
+                answers.start()
+                self._pump(link, client, server)
+                self.abandoned += link.silent
+                link.cut()
+                answers.join()
+            self._links.discard(link)
+
+    def _pump(self, link: _Link, source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while data := source.recv(65536):
+                if not link.silent and not (self._drops_answers and sink is link.client):
+                    sink.sendall(data)
+        if not link.silent:
+            link.cut()

@@ -1,0 +1,178 @@
+"""One Redoubt instance: its config, its commands and its running process."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from . import ROOT
+from .database import Database
+from .waiting import PATIENCE, wait_for
+
+BINARY = Path(os.environ.get("REDOUBT_BINARY") or ROOT / "build/redoubt")
+Config = dict[str, Any]
+
+
+def toml(config: Mapping[str, Any]) -> str:
+    return "\n".join(_toml_lines(config, "")) + "\n"
+
+
+def _toml_lines(table: Mapping[str, Any], path: str) -> Iterator[str]:
+    named = {k if re.fullmatch(r"[\w-]+", k) else json.dumps(k): v for k, v in table.items()}
+    for key, value in named.items():
+        if value is not None and not isinstance(value, dict):
+            yield f"{key} = {json.dumps(value, ensure_ascii=False)}"
+    for key, value in named.items():
+        if isinstance(value, dict):
+            yield f"[{path}{key}]"
+            yield from _toml_lines(value, f"{path}{key}.")
+
+
+def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """None of the caller's settings for Redoubt, its databases or colour."""
+    kept = {k: v for k, v in os.environ.items() if k in ("PATH", "TMPDIR") or "SAN_OPTIONS" in k}
+    return kept | dict(extra or {})
+
+
+def command(
+    *arguments: object,
+    cwd: Path,
+    expect: int | None = 0,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(
+        [BINARY, *map(str, arguments)],
+        cwd=cwd,
+        env=environment(env),
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=2 * PATIENCE,
+    )
+    assert expect in (None, done.returncode), (
+        f"{arguments} exited {done.returncode}, not {expect}:\n{done.stdout}{done.stderr}"
+    )
+    return done
+
+
+class Redoubt:
+    """`config` may be changed at any time; it is written out for each command and start."""
+
+    def __init__(self, path: Path, db: Database, config: Config) -> None:
+        self.path = path
+        self.db = db
+        self.config = config
+        self.env: dict[str, str] = {}
+        self.process: subprocess.Popen[bytes] | None = None
+        self._log_path = path.with_suffix(".log")
+        self._log_path.touch()
+
+    @property
+    def port(self) -> int:
+        return int(self.config["listen"].rpartition(":")[2])
+
+    @property
+    def url(self) -> str:
+        return f"{'https' if 'tls' in self.config else 'http'}://{self.config['listen']}"
+
+    def write(self) -> Path:
+        text = toml(self.config)
+        if not self.path.exists() or self.path.read_text() != text:
+            self.path.write_text(text)
+        return self.path
+
+    def place_of(self, text: str) -> str:
+        """FILE:LINE of the config line that has `text`."""
+        lines = toml(self.config).splitlines()
+        return f"{self.path.name}:{next(n for n, line in enumerate(lines, 1) if text in line)}"
+
+    def cli(self, *arguments: object, expect: int | None = 0, stdin: str = "") -> str:
+        """Runs a command, and returns all that it printed."""
+        done = self._command(arguments, expect, stdin)
+        return done.stdout + done.stderr
+
+    def json(self, *arguments: object, expect: int = 0, stdin: str = "") -> Any:
+        return json.loads(self._command((*arguments, "--json"), expect, stdin).stdout)
+
+    def _command(
+        self, arguments: tuple[object, ...], expect: int | None, stdin: str
+    ) -> subprocess.CompletedProcess[str]:
+        arguments = ("-c", self.write(), *arguments)
+        return command(*arguments, cwd=self.path.parent, expect=expect, stdin=stdin, env=self.env)
+
+    def launch(self, output: int | None = None) -> None:
+        """Starts `run` without waiting for it. Its log goes to `output`, or else to `log`."""
+        assert self.process is None, "already running"
+        with self._log_path.open("ab") as log:
+            self.process = subprocess.Popen(
+                [BINARY, "-c", self.write(), "run"],
+                cwd=self.path.parent,
+                env=environment(self.env),
+                stdin=subprocess.DEVNULL,
+                stdout=output or log,
+                stderr=output or log,
+            )
+
+    def start(self) -> None:
+        seen = len(self.log)
+        self.launch()
+        self.wait_log(r"\bready\b", since=seen)
+
+    @property
+    def running(self) -> bool:
+        return self.process is not None and self.process.poll() is None
+
+    def signal(self, number: int) -> None:
+        assert self.process and self.running, f"{self.path.stem} is not running"
+        self.process.send_signal(number)
+
+    def wait(self, within: float = PATIENCE) -> int:
+        assert self.process
+        code = self.process.wait(within)
+        self.process = None
+        return code
+
+    def stop(self) -> None:
+        self.signal(signal.SIGTERM)
+        assert (code := self.wait()) == 0, f"{self.path.stem} exited {code} on SIGTERM"
+
+    def kill(self) -> None:
+        self.signal(signal.SIGKILL)
+        self.wait()
+
+    def restart(self) -> None:
+        self.stop()
+        self.start()
+
+    def close(self) -> None:
+        """Fails if the process ended when nobody asked it to."""
+        if self.process:
+            code = self.process.poll()
+            assert code is None, (
+                f"{self.path.stem} ended by itself with {code}:\n{self.log[-4000:]}"
+            )
+            self.kill()
+
+    @property
+    def log(self) -> str:
+        return self._log_path.read_text(errors="replace")
+
+    def log_lines(self, pattern: str, since: int = 0) -> list[str]:
+        return [line for line in self.log[since:].splitlines() if re.search(pattern, line)]
+
+    def wait_log(self, pattern: str, since: int = 0, within: float = PATIENCE) -> list[str]:
+        def lines() -> list[str]:
+            assert self.running, f"{self.path.stem} ended:\n{self.log[-4000:]}"
+            return self.log_lines(pattern, since)
+
+        return wait_for(lines, f"{pattern!r} in the log of {self.path.stem}", within)
+
+    def peak_mib(self) -> float:
+        assert self.process
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
