@@ -1,0 +1,1 @@
+"""Redoubt's speed and memory on real servers, with durability on."""

@@ -1,0 +1,88 @@
+"""What is measured. A case takes an engine and a scale, and returns its figures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from tests.harness.world import World
+
+from .baseline import row_at_a_time
+from .pipeline import Pipeline
+from .workload import Workload
+
+TIMES_BASELINE = 10
+MEMORY_MIB = 64
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str
+    at_least: float | None = None
+    under: float | None = None
+
+
+def _scaled(count: int, scale: float) -> int:
+    return max(1, round(count * scale))
+
+
+def _memory(pipeline: Pipeline) -> list[Figure]:
+    return [
+        Figure("relay's peak memory", pipeline.relay_mib, "MiB", under=MEMORY_MIB),
+        Figure("receiver's peak memory", pipeline.receiver_mib, "MiB", under=MEMORY_MIB),
+    ]
+
+
+def _against_baseline(world: World, engine: str, scale: float, keys: int | None) -> list[Figure]:
+    baseline = row_at_a_time(world, engine, Workload(_scaled(5000, scale), keys=keys))
+    pipeline = Pipeline(world, engine)
+    rate = pipeline.drain(Workload(_scaled(200_000, scale), keys=keys))
+    return [
+        Figure("row at a time", baseline, "msg/s"),
+        Figure("Redoubt", rate, "msg/s"),
+        Figure("ratio", rate / baseline, "times", at_least=TIMES_BASELINE),
+        *_memory(pipeline),
+    ]
+
+
+def drain(world: World, engine: str, scale: float) -> list[Figure]:
+    """200,000 messages of 256 bytes, each with its own key."""
+    return _against_baseline(world, engine, scale, keys=None)
+
+
+def shared_keys(world: World, engine: str, scale: float) -> list[Figure]:
+    """200,000 messages of 256 bytes on 1,000 keys."""
+    return _against_baseline(world, engine, scale, keys=1000)
+
+
+def backlog(world: World, engine: str, scale: float) -> list[Figure]:
+    """200,000 messages of 2 KB and 200 of 900 KB."""
+    small = Workload(_scaled(200_000, scale), size=2000)
+    large = Workload(_scaled(200, scale), size=900_000, first=small.count)
+    pipeline = Pipeline(world, engine)
+    return [Figure("Redoubt", pipeline.drain(small, large), "msg/s"), *_memory(pipeline)]
+
+
+def old_transaction(world: World, engine: str, scale: float) -> list[Figure]:
+    """100,000 messages, without and then with an old open transaction on the source."""
+    workload = Workload(_scaled(100_000, scale))
+    free = Pipeline(world, engine).drain(workload)
+    pipeline = Pipeline(world, engine)
+    old = pipeline.relay.db.session()
+    old.execute("CREATE TABLE reports (n INTEGER)")
+    if engine == "postgres":
+        old.execute("SET default_transaction_isolation = 'repeatable read'")
+    with old.transaction():
+        old.execute("INSERT INTO reports VALUES (1)")
+        old.rows("SELECT * FROM reports")
+        held = pipeline.drain(workload)
+    return [
+        Figure("without it", free, "msg/s"),
+        Figure("with it", held, "msg/s"),
+        Figure("slowdown", free / held, "times"),
+    ]
+
+
+CASES: dict[str, Callable[[World, str, float], list[Figure]]] = {
+    case.__name__.replace("_", "-"): case for case in (drain, shared_keys, backlog, old_transaction)
+}

@@ -1,0 +1,13 @@
+"""A tiny run, so that the benchmark cannot rot."""
+
+import pytest
+
+from bench.cases import CASES
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+@pytest.mark.parametrize("case", CASES)
+def test_case_runs_at_a_tiny_scale(world, case, engine):
+    figures = CASES[case](world, engine, 0.005)
+    assert figures
+    assert all(figure.value > 0 for figure in figures)

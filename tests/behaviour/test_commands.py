@@ -1,0 +1,161 @@
+"""send, status, list, show, retry and discard."""
+
+import pytest
+
+from tests.harness.waiting import wait_until_equal
+
+MESSAGE = {
+    *("id", "message_id", "source", "topic", "key", "type", "destination", "status", "attempts"),
+    *("generation", "discard", "created_at", "updated_at", "next_attempt_at", "last_error"),
+}
+
+
+@pytest.fixture
+def stuck(world, engine):
+    """Row 1 is dead, 2 and 3 wait behind it, and 4 is confirmed."""
+    relay, receiver = world.pair(engine, engine)
+    receiver.db.fail(1)
+    relay.db.send("a", 1, msg_type="paid", headers='{"ward": "7"}')
+    relay.db.send_all([("a", 2), ("a", 3), ("b", 4)])
+    relay.db.wait_counts(DEAD=1, SENT=2, CONFIRMED=1)
+    return relay, receiver
+
+
+def listed(instance, *filters):
+    return [message["id"] for message in instance.json("list", *filters)["messages"]]
+
+
+def present(counts):
+    return {status: count for status, count in counts.items() if count}
+
+
+def test_send_inserts_one_message(world, engine):
+    relay, hook = world.hooked(engine)
+    sent = relay.json("send", "orders", "é", '{"n": 1.10}', "--type", "paid")
+    assert sent == {"id": 1, "topic": "orders", "key": "é"}
+    relay.cli("send", "orders", "é", "-", stdin='{"n": 2}')
+    first, second = hook.wait_requests(2)
+    assert (first.body, first.key, first.headers["ce-type"]) == (b'{"n": 1.10}', "é", "paid")
+    assert second.n == 2
+
+
+def test_send_refuses_what_could_never_be_sent(world):
+    relay, _ = world.hooked()
+    for arguments in [("orders", "a", "{no"), ("no spaces", "a", "1"), ("orders", "k" * 256, "1")]:
+        assert relay.cli("send", *arguments, expect=2)
+    assert relay.db.counts() == {}
+
+
+def test_status_counts_both_sides(stuck):
+    relay, receiver = stuck
+    status = relay.json("status")
+    (topic,) = status["outbox"]
+    assert (status["name"], status["inbox"]) == ("tenant", [])
+    assert (topic["topic"], topic["configured"], topic["destination"]) == (
+        "orders",
+        True,
+        "patient",
+    )
+    assert present(topic["counts"]) == {"DEAD": 1, "SENT": 2, "CONFIRMED": 1}
+    assert topic["owner"]
+    assert 0 <= topic["oldest_seconds"] < 120
+    assert [e["count"] for e in topic["errors"] if "is_sound" in e["error"]] == [1]
+    (topic,) = receiver.json("status")["inbox"]
+    assert present(topic["counts"]) == {"DEAD": 1, "PARKED": 2, "APPLIED": 1}
+    for instance in stuck:
+        text = instance.cli("status")
+        assert "orders" in text
+        assert "is_sound" in text
+        assert "\x1b" not in text
+
+
+def test_list_filters_newest_first(stuck):
+    relay, receiver = stuck
+    everything = relay.json("list")
+    assert [set(message) for message in everything["messages"]] == [MESSAGE] * 4
+    assert everything["more"] is False
+    assert relay.json("list", "--limit", 3)["more"] is True
+    for filters, wanted in {
+        "--topic orders": [4, 3, 2, 1],
+        "--topic refunds": [],
+        "--key a --status SENT": [3, 2],
+        "--type paid": [1],
+        "--error is_sound": [1],
+        "--error %": [],
+        "--since 1h --limit 2": [4, 3],
+        "--until 1h": [],
+        "--since 2020-01-31 --until 2999-01-31T08:00:00Z": [4, 3, 2, 1],
+    }.items():
+        assert listed(relay, *filters.split()) == wanted, filters
+    assert listed(receiver, "--status", "PARKED") == [3, 2]
+    assert "DEAD" in relay.cli("list")
+
+
+def test_show_tells_the_story_on_both_sides(stuck):
+    relay, receiver = stuck
+    dead = relay.json("show", 1)
+    assert set(dead) >= MESSAGE
+    assert (dead["payload"], dead["status"], dead["waits_for"]) == ('{"n": 1}', "DEAD", None)
+    assert dead["behind"] == {"count": 2, "ids": [2, 3]}
+    assert (dead["receiver"]["name"], dead["receiver"]["status"]) == ("patient", "dead")
+    assert "is_sound" in dead["receiver"]["reason"]
+    assert relay.json("show", 2)["waits_for"] == 1
+    assert relay.json("show", dead["message_id"])["id"] == 1
+    assert receiver.json("show", dead["message_id"])["status"] == "DEAD"
+    assert "99" in relay.cli("show", 99, expect=1)
+    receiver.stop()
+    assert "is_sound" in relay.cli("show", 1)
+
+
+def test_retry_takes_dead_messages_and_can_only_count(stuck):
+    relay, receiver = stuck
+    receiver.db.fix()
+    counted = relay.json("retry", "--topic", "orders", "--dry-run")
+    assert counted == {"matched": 1, "changed": 0, "dry_run": True}
+    assert relay.db.message(1, "status, generation") == ("DEAD", 0)
+    assert relay.json("retry", 4)["changed"] == 0
+    assert relay.json("retry", "--key", "a") == {"matched": 1, "changed": 1, "dry_run": False}
+    relay.db.wait_counts(CONFIRMED=4)
+    assert relay.json("show", 1)["generation"] == 1
+
+
+def test_discard_frees_the_key_and_spares_what_is_confirmed(stuck):
+    relay, receiver = stuck
+    assert relay.json("discard", "--key", "a", "--dry-run")["matched"] == 3
+    assert relay.json("discard", 4)["changed"] == 0
+    assert "source" in receiver.cli("discard", 1, expect=2)
+    assert relay.json("discard", 1, 2)["changed"] == 2
+    relay.db.wait_counts(DISCARDED=2, CONFIRMED=2)
+    assert relay.json("retry", 1)["changed"] == 0
+    wait_until_equal(receiver.db.effects, [4, 3])
+
+
+def test_retry_cuts_a_long_wait_short(world):
+    relay, receiver = world.pair(handler={"retry": ["1h"]})
+    receiver.db.fail(1)
+    row = relay.db.send("a", 1)
+    relay.db.wait_status(row, "SENT")
+    receiver.db.fix()
+    relay.cli("retry", row)
+    relay.db.wait_status(row, "CONFIRMED")
+
+
+def test_bad_usage_exits_2(world):
+    relay, _ = world.hooked()
+    for usage in [
+        "frobnicate",
+        "retry",
+        "discard",
+        "show abc",
+        "list --status ALIVE",
+        "list --since yesterday",
+        "list --limit -1",
+    ]:
+        assert relay.cli(*usage.split(), expect=2), usage
+
+
+def test_text_output_cannot_be_steered_by_a_message(world):
+    relay, _ = world.hooked()
+    row = relay.db.send("\x1b[2J", "\x1b[2J", msg_type="\x1b[2J")
+    relay.db.wait_status(row, "DEAD")
+    assert "\x1b" not in relay.cli("list") + relay.cli("show", row) + relay.cli("status")

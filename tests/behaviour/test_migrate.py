@@ -1,0 +1,78 @@
+"""Creating the tables, and refusing the wrong ones."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.harness.ports import HOST
+from tests.harness.servers import PASSWORD, USER
+
+
+def unmigrated(world, engine):
+    return world.redoubt(
+        "tenant",
+        engine,
+        destinations={"billing": {"webhook": world.webhook().url}},
+        topics={"orders": {"to": "billing"}},
+    )
+
+
+def run_as_a_dba(db, script):
+    if db.engine == "sqlite":
+        db.connection.executescript(script)
+    elif db.engine == "postgres":
+        db.execute(script)
+    else:
+        login = [f"-h{HOST}", f"-P{db.server.port}", f"-u{USER}", f"-p{PASSWORD}", db.name]
+        subprocess.run(["mariadb", "--no-defaults", *login], input=script, text=True, check=True)
+
+
+def test_migrate_is_safe_to_race_and_to_repeat(world, engine):
+    relay = unmigrated(world, engine)
+    relay.write()
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(relay.cli, ["migrate"] * 6))
+    row = relay.db.send("a", 1)
+    relay.cli("migrate")
+    versions = relay.db.column("SELECT version FROM redoubt_schema ORDER BY version")
+    assert versions == list(range(1, len(versions) + 1))
+    relay.start()
+    relay.db.wait_status(row, "CONFIRMED")
+
+
+def test_printed_sql_makes_a_working_schema_without_connecting(world, engine):
+    relay = unmigrated(world, engine)
+    if engine != "sqlite":
+        relay.config["database"] = relay.db.url(world.port())
+    run_as_a_dba(relay.db, relay.cli("migrate", "--print"))
+    relay.config["database"] = relay.db.url()
+    row = relay.db.send("a", 1)
+    relay.start()
+    relay.db.wait_status(row, "CONFIRMED")
+
+
+def test_run_refuses_a_missing_schema_and_names_migrate(world, server_engine):
+    assert "migrate" in unmigrated(world, server_engine).cli("run", expect=1)
+
+
+def test_run_migrates_sqlite_itself(world):
+    relay = unmigrated(world, "sqlite")
+    relay.start()
+    relay.db.wait_status(relay.db.send("a", 1), "CONFIRMED")
+
+
+def test_database_of_another_name_is_refused(world, engine):
+    relay = unmigrated(world, engine)
+    relay.cli("migrate")
+    relay.config["name"] = "impostor"
+    for command in ("run", "migrate", "doctor"):
+        said = relay.cli(command, expect=1)
+        assert "tenant" in said
+        assert "impostor" in said
+
+
+def test_schema_from_a_newer_release_is_refused(world, engine):
+    relay = unmigrated(world, engine)
+    relay.cli("migrate")
+    relay.db.execute("INSERT INTO redoubt_schema (version, name) VALUES (999, 'tenant')")
+    for command in ("run", "migrate"):
+        assert "newer" in relay.cli(command, expect=1)

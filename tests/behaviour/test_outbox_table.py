@@ -1,0 +1,100 @@
+"""What the application meets when it writes to the outbox."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.harness.database import Error, spread
+
+UNUSED = {"webhook": "http://127.0.0.1/never-called"}
+
+
+def test_over_long_key_is_refused_and_never_cut(world, engine):
+    db = world.relay(engine, UNUSED).db
+    if engine in ("mysql", "mariadb"):
+        db.execute("SET sql_mode = ''")  # where MySQL would cut it with a warning
+    for key in ["k" * 256, "k" * 255 + " ", "😀" * 256, "k" * 5000]:
+        with pytest.raises(Error):
+            db.send(key, 1)
+    assert db.counts() == {}
+
+
+def test_dedupe_key_is_unique_within_its_topic(world, engine):
+    db = world.relay(engine, UNUSED).db
+    db.send("a", 1, dedupe_key="x")
+    db.send("a", 2, dedupe_key="X")
+    db.send("a", 3, "refunds", dedupe_key="x")
+    db.send_all([("a", 4), ("a", 5)])
+    with pytest.raises(Error):
+        db.send("b", 6, dedupe_key="x")
+    assert db.counts() == {"PENDING": 5}
+
+
+@pytest.mark.promise_never_held_up
+def test_inserts_do_not_wait_for_a_delivery_that_hangs(world, engine):
+    relay, hook = world.hooked(engine, timeout="60s")
+    hook.script = hook.hold
+    relay.db.send("a", 0)
+    hook.wait_requests(1)
+    relay.db.execute(
+        relay.db.by_engine(
+            sqlite="PRAGMA busy_timeout = 1000",
+            postgres="SET lock_timeout = '1ms'",
+            mysql="SET innodb_lock_wait_timeout = 1",
+        )
+    )
+    for key, n in spread(50, keys=3):
+        relay.db.send(key, n)
+    hook.release()
+    relay.db.wait_counts(CONFIRMED=51)
+
+
+@pytest.mark.promise_never_held_up
+@pytest.mark.promise_in_order
+def test_busy_writers_meet_no_deadlock_or_lock_timeout(world, server_engine):
+    """Eight writers at REPEATABLE READ on MySQL, two relays, and a nearly empty outbox."""
+    relay, receiver = world.pair(server_engine)
+    world.twin(relay).start()
+    db = relay.db
+    db.execute("CREATE TABLE orders (k VARCHAR(8) PRIMARY KEY, n INTEGER)")
+    for key in range(4):
+        db.execute("INSERT INTO orders VALUES (?, 0)", f"k{key}")
+
+    def write(seed, session):
+        if server_engine != "postgres":
+            session.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            session.execute("SET innodb_lock_wait_timeout = 2")
+        chance = random.Random(seed)
+        for _ in range(60):
+            key = f"k{chance.randrange(4)}"
+            with session.transaction():
+                session.execute("UPDATE orders SET n = n + 1 WHERE k = ?", key)
+                session.send(key, session.value("SELECT n FROM orders WHERE k = ?", key))
+                time.sleep(chance.random() / 200)  # so that commits overtake each other
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, range(8), [db.session() for _ in range(8)]))
+    db.wait_counts(CONFIRMED=480)
+    totals = db.rows("SELECT k, n FROM orders")
+    assert receiver.db.effects_by_key() == {key: list(range(1, n + 1)) for key, n in totals}
+
+
+@pytest.mark.promise_never_held_up
+@pytest.mark.parametrize("engine", ["mysql", "mariadb"])
+def test_relay_that_waits_for_a_row_lock_holds_no_gap_lock(world, engine):
+    relay, hook = world.hooked(engine)
+    hook.script = hook.hold
+    relay.db.send_all(spread(3, keys=3))
+    hook.wait_requests(1)
+    locker = relay.db.session()
+    locker.begin()
+    locker.execute("SELECT id FROM redoubt_outbox WHERE id = 3 FOR UPDATE")
+    hook.release()
+    hook.wait_requests(3)
+    relay.db.execute("SET innodb_lock_wait_timeout = 1")
+    for key, n in spread(100, keys=3):
+        relay.db.send(key, n)
+    locker.execute("ROLLBACK")
+    relay.db.wait_counts(CONFIRMED=103)

@@ -1,0 +1,128 @@
+"""Only a message's own failure spends its attempts."""
+
+import itertools
+
+import pytest
+
+from tests.harness.database import spread
+from tests.harness.waiting import wait_for, wait_until_equal
+from tests.harness.webhook import Reply, always, in_turn
+
+
+def tries(hook, n):
+    return [request for request in hook.requests if request.n == n]
+
+
+@pytest.mark.promise_confirmed
+@pytest.mark.parametrize("status", [200, 202, 204])
+def test_any_2xx_confirms_even_with_no_body(world, status):
+    relay, hook = world.hooked(script=always(status))
+    relay.db.wait_status(relay.db.send("a", 1), "CONFIRMED")
+    assert len(hook.requests) == 1
+
+
+@pytest.mark.promise_nothing_lost
+@pytest.mark.parametrize("status", [400, 409, 422])
+def test_plain_4xx_spends_attempts_and_ends_dead_with_an_alert(world, status):
+    relay, hook = world.hooked(script=always(status))
+    row = relay.db.send("a", 1)
+    relay.db.wait_status(row, "DEAD")
+    assert relay.db.attempts(row) == len(hook.requests) == 3
+    assert str(status) in relay.db.last_error(row)
+    relay.wait_log("ALERT")
+
+
+@pytest.mark.promise_outage
+@pytest.mark.parametrize("status", [None, 401, 408, 429, 503, 302, 403, 404, 500, 502])
+def test_failure_with_no_success_beside_it_spends_nothing(world, status):
+    relay, hook = world.hooked(script=in_turn(status, status), topic={"retry": []})
+    row = relay.db.send("a", 1)
+    relay.db.wait_status(row, "CONFIRMED")
+    assert len(hook.requests) == 3
+
+
+@pytest.mark.promise_outage
+@pytest.mark.parametrize("status", [None, 401, 408, 429, 503])
+def test_outage_spends_nothing_even_while_others_succeed(world, status):
+    relay, hook = world.hooked(topic={"retry": []})
+    hook.script = lambda request: status if request.n == 0 else 200
+    row = relay.db.send("bad", 0)
+    for count in (1, 2):
+        wait_for(lambda count=count: len(tries(hook, 0)) >= count, "another try")
+        relay.db.wait_status(relay.db.send("good", count), "CONFIRMED")
+    assert relay.db.message(row, "status, attempts") == ("PENDING", 0)
+
+
+@pytest.mark.parametrize("status", ["time-out", 302, 403, 404, 500])
+def test_doubtful_failure_counts_while_others_succeed(world, status):
+    relay, hook = world.hooked(topic={"retry": ["100ms"]}, timeout="500ms")
+    failure = hook.hold if status == "time-out" else always(status)
+    hook.script = lambda request: failure(request) if request.n == 0 else 200
+    row = relay.db.send("bad", 0)
+    numbers = itertools.count(1)
+
+    def status_amid_traffic():
+        relay.db.send("good", next(numbers))
+        return relay.db.status(row)
+
+    wait_until_equal(status_amid_traffic, "DEAD")
+    assert relay.db.attempts(row) == 2
+
+
+@pytest.mark.promise_outage
+def test_time_out_with_no_success_beside_it_spends_nothing(world):
+    relay, hook = world.hooked(topic={"retry": []}, timeout="200ms")
+    hook.script = hook.hold
+    row = relay.db.send("a", 1)
+    hook.wait_requests(2)
+    assert relay.db.message(row, "status, attempts") == ("PENDING", 0)
+    hook.release()
+    relay.db.wait_status(row, "CONFIRMED")
+
+
+@pytest.mark.promise_confirmed
+@pytest.mark.parametrize("status", [301, 307])
+def test_redirect_is_a_failure_and_is_not_followed(world, status):
+    elsewhere = world.webhook()
+    relay, hook = world.hooked(script=always(Reply(status, headers={"location": elsewhere.url})))
+    row = relay.db.send("a", 1)
+    hook.wait_requests(2)
+    assert relay.db.status(row) == "PENDING"
+    assert str(status) in relay.db.last_error(row)
+    assert elsewhere.requests == []
+
+
+@pytest.mark.promise_outage
+def test_many_keys_failing_alike_are_an_outage_of_that_topic_alone(world):
+    hook = world.webhook(lambda request: 400 if request.n < 100 else 200)
+    topics = {"*": {"to": "patient", "retry": ["100ms", "100ms"]}}
+    relay = world.relay("sqlite", {"webhook": hook.url}, topics=topics)
+    relay.db.send_all(spread(100, keys=100))
+    relay.start()
+    relay.wait_log("ALERT.*orders")
+    relay.db.wait_status(relay.db.send("a", 100, "refunds"), "CONFIRMED")
+    hook.wait_requests(len(hook.requests) + 1)
+    assert relay.db.counts() == {"PENDING": 100, "CONFIRMED": 1}
+    hook.script = always(200)
+    relay.db.wait_counts(CONFIRMED=101)
+
+
+@pytest.mark.parametrize("attempts", [30, 310, 100_000])
+def test_wait_stays_within_its_cap_however_many_attempts(world, attempts):
+    retry = {"first": "1s", "factor": 5, "max": "1h", "jitter": 0.5, "retries": 1_000_000}
+    relay = world.relay("sqlite", {"webhook": world.webhook(always(400)).url}, {"retry": retry})
+    row = relay.db.send("a", 1)
+    relay.db.execute("UPDATE redoubt_outbox SET attempts = ?", attempts)
+    relay.start()
+    wait_until_equal(lambda: relay.db.attempts(row), attempts + 1)
+    (wait,) = relay.db.message(row, "(julianday(next_attempt_at) - julianday('now')) * 86400")
+    assert 3600 - 30 < wait <= 3600 * 1.5
+
+
+def test_waits_grow_by_the_factor(world):
+    retry = {"first": "200ms", "factor": 3, "max": "1s", "jitter": 0, "retries": 3}
+    relay, hook = world.hooked(script=always(400), topic={"retry": retry})
+    relay.db.wait_status(relay.db.send("a", 1), "DEAD")
+    waits = [b.at - a.at for a, b in itertools.pairwise(hook.requests)]
+    for wait, wanted in zip(waits, [0.2, 0.6, 1.0], strict=True):
+        assert wanted - 0.01 <= wait < wanted + 1.5
