@@ -1,0 +1,53 @@
+#include "db/failure.hpp"
+
+#include <fmt/core.h>
+
+namespace redoubt::db {
+namespace {
+
+std::string_view phrase(Error::Kind kind) {
+  switch (kind) {
+    case Error::Kind::away:
+      return "the database cannot take the statement now";
+    case Error::Kind::contention:
+      return "the transaction lost a conflict with another";
+    case Error::Kind::timeout:
+      return "the statement, or its wait for a lock, took too long";
+    case Error::Kind::duplicate:
+      return "a value is already there, and must be unique";
+    case Error::Kind::missing_table:
+      return "a table does not exist";
+    case Error::Kind::denied:
+      return "a grant is missing";
+    case Error::Kind::rejected:
+      break;
+  }
+  return "the database refused the statement or one of its values";
+}
+
+}  // namespace
+
+Error failure(Error::Kind kind, const std::string& text) { return {kind, "", text, text}; }
+
+Error failure(const ServerMessage& message) {
+  const std::string_view safe = message.safe.empty() ? phrase(message.kind) : message.safe;
+  return {message.kind, message.code, fmt::format("{} ({})", safe, message.code),
+          fmt::format("{} ({})", message.whole, message.code)};
+}
+
+Error as_outage(Error error) {
+  error.kind = Error::Kind::away;
+  return error;
+}
+
+Error server_silent(std::string_view shown, Duration waited) {
+  return failure(Error::Kind::away,
+                 fmt::format("{} said nothing for {}; check the server and the network to it",
+                             shown, describe(waited)));
+}
+
+Error transaction_lost() {
+  return failure(Error::Kind::away, "the transaction was rolled back by an earlier failure");
+}
+
+}  // namespace redoubt::db

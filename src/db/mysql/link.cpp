@@ -1,0 +1,200 @@
+#include "db/mysql/link.hpp"
+
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include "db/failure.hpp"
+#include "db/mysql/errors.hpp"
+#include "db/socket.hpp"
+
+namespace redoubt::db::mysql {
+namespace {
+
+// Name look-up and the TLS handshake run on this stack too.
+constexpr std::size_t coroutine_stack_bytes = 512 * limits::kib;
+
+const char* option(const Address& address, const char* name) {
+  const auto found = address.options.find(name);
+  return found == address.options.end() ? nullptr : found->second.c_str();
+}
+
+MYSQL* new_handle() {
+  static const int library_status = mysql_library_init(0, nullptr, nullptr);
+  MYSQL* handle = library_status == 0 ? mysql_init(nullptr) : nullptr;
+  if (handle == nullptr) throw failure(Error::Kind::away, "the MySQL client library cannot start");
+  return handle;
+}
+
+void configure_tls(MYSQL* handle, const Address& address) {
+  const std::string_view mode = address.options.at("ssl-mode");
+  const bool local = option(address, "socket") != nullptr;
+  const my_bool encrypt = mode == "DISABLED" || (mode == "PREFERRED" && local) ? 0 : 1;
+  const my_bool check_name = mode == "VERIFY_IDENTITY" ? 1 : 0;
+  mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &encrypt);
+  mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &check_name);
+  if (encrypt == 0) return;
+
+  const auto pass_on = [&](mysql_option which, const char* name) {
+    if (const char* value = option(address, name)) mysql_options(handle, which, value);
+  };
+  pass_on(MYSQL_OPT_SSL_CERT, "ssl-cert");
+  pass_on(MYSQL_OPT_SSL_KEY, "ssl-key");
+  pass_on(MYSQL_OPT_SSL_CIPHER, "ssl-cipher");
+  pass_on(MARIADB_OPT_TLS_VERSION, "tls-version");
+  // Given an authority, the library checks the chain.
+  if (!mode.starts_with("VERIFY")) return;
+  pass_on(MYSQL_OPT_SSL_CA, "ssl-ca");
+  pass_on(MYSQL_OPT_SSL_CAPATH, "ssl-capath");
+}
+
+void configure(MYSQL* handle, const Address& address, Duration connect_time) {
+  const auto seconds = static_cast<unsigned>(connect_time / 1s);
+  const unsigned no_local_files = 0;
+  // Left alone, the library takes `localhost` to mean its default socket, whatever the port.
+  const unsigned protocol =
+      option(address, "socket") != nullptr ? MYSQL_PROTOCOL_SOCKET : MYSQL_PROTOCOL_TCP;
+  mysql_options(handle, MYSQL_OPT_NONBLOCK, &coroutine_stack_bytes);
+  mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &seconds);
+  mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no_local_files);
+  mysql_options(handle, MYSQL_OPT_PROTOCOL, &protocol);
+  mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  mysql_optionsv(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "redoubt");
+  configure_tls(handle, address);
+}
+
+// Or a firewall may forget an idle connection without telling either end.
+void keep_alive(int socket) {
+  const int on = 1;
+  const int idle_seconds = 15;
+  setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof idle_seconds);
+}
+
+}  // namespace
+
+Link::Link(const Address& address, Duration connect_time)
+    : shown_(address.shown), handle_(new_handle()) {
+  MYSQL* handle = handle_.get();
+  configure(handle, address, connect_time);
+  const char* socket_path = option(address, "socket");
+  MYSQL* connected = nullptr;
+  const int awaited = mysql_real_connect_start(
+      &connected, handle, socket_path != nullptr ? "localhost" : option(address, "host"),
+      option(address, "user"), address.password.reveal().c_str(), option(address, "database"),
+      static_cast<unsigned>(std::stoi(address.options.at("port"))), socket_path,
+      CLIENT_FOUND_ROWS | CLIENT_MULTI_STATEMENTS | CLIENT_MULTI_RESULTS);
+  finish(awaited, [&](int events) { return mysql_real_connect_cont(&connected, handle, events); },
+         {.time = connect_time});
+  if (connected == nullptr) throw connect_error(handle, shown_);
+
+  // The library itself falls back to plain text, unless it is to check the server's name.
+  const std::string& mode = address.options.at("ssl-mode");
+  if (mode != "DISABLED" && mode != "PREFERRED" && mysql_get_ssl_cipher(handle) == nullptr) {
+    throw failure(Error::Kind::away,
+                  fmt::format("cannot connect to {}: ssl-mode is {}, but the server offers no TLS; "
+                              "give the server a certificate, or lower ssl-mode",
+                              shown_, mode));
+  }
+  if (socket_path == nullptr) keep_alive(socket());
+}
+
+void Link::send(std::string_view sql, const Patience& patience) {
+  MYSQL* handle = handle_.get();
+  int status = 0;
+  finish(
+      mysql_real_query_start(&status, handle, sql.data(), sql.size()),
+      [&](int events) { return mysql_real_query_cont(&status, handle, events); }, patience);
+  if (status != 0) fail();
+}
+
+void Link::advance(const Patience& patience) {
+  MYSQL* handle = handle_.get();
+  int status = 0;
+  finish(
+      mysql_next_result_start(&status, handle),
+      [&](int events) { return mysql_next_result_cont(&status, handle, events); }, patience);
+  if (status > 0) fail();
+  if (status < 0) {
+    throw failure(Error::Kind::rejected,
+                  "the server read the statements differently; check its sql_mode for "
+                  "NO_BACKSLASH_ESCAPES");
+  }
+}
+
+Result Link::read(RunOptions options, const Patience& patience) {
+  MYSQL* handle = handle_.get();
+  if (!answer_has_rows())
+    return {.matched = static_cast<std::int64_t>(mysql_affected_rows(handle))};
+  MYSQL_RES* stored = nullptr;
+  finish(
+      mysql_store_result_start(&stored, handle),
+      [&](int events) { return mysql_store_result_cont(&stored, handle, events); }, patience);
+  const std::unique_ptr<MYSQL_RES, Release> rows(stored);
+  if (!rows) fail();
+
+  Result result{.matched = static_cast<std::int64_t>(mysql_num_rows(stored))};
+  if (!options.keep_rows) return result;
+  result.rows.reserve(mysql_num_rows(stored));
+  while (char* const* cells = mysql_fetch_row(stored)) {
+    const unsigned long* sizes = mysql_fetch_lengths(stored);
+    Row& row = result.rows.emplace_back(mysql_num_fields(stored));
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      if (cells[i] != nullptr) row[i].emplace(cells[i], sizes[i]);
+    }
+  }
+  return result;
+}
+
+Result Link::query(std::string_view sql, const Patience& patience) {
+  send(sql, patience);
+  Result result = read({}, patience);
+  while (has_more_answers()) {
+    advance(patience);
+    result = read({}, patience);
+  }
+  return result;
+}
+
+std::string_view Link::summary() const {
+  const char* text = mysql_info(handle_.get());
+  return text == nullptr ? "" : text;
+}
+
+bool Link::in_transaction() const {
+  unsigned status = 0;
+  mariadb_get_infov(handle_.get(), MARIADB_CONNECTION_SERVER_STATUS, &status);
+  return (status & SERVER_STATUS_IN_TRANS) != 0;
+}
+
+void Link::finish(int awaited, const Resume& resume, const Patience& patience) {
+  try {
+    while (awaited != 0) {
+      const Readiness wanted{.read = (awaited & MYSQL_WAIT_READ) != 0,
+                             .write = (awaited & MYSQL_WAIT_WRITE) != 0};
+      if (const Readiness ready = wait_for(socket(), wanted, patience.time); ready.any()) {
+        awaited = resume((ready.read ? MYSQL_WAIT_READ : 0) | (ready.write ? MYSQL_WAIT_WRITE : 0));
+      } else if (patience.overdue) {
+        patience.overdue();
+      } else {
+        throw server_silent(shown_, patience.time);
+      }
+    }
+  } catch (...) {
+    // The suspended call must run to its end to free what it holds, and closing must not block.
+    broken_ = true;
+    shutdown(socket(), SHUT_RDWR);
+    while (awaited != 0) awaited = resume(MYSQL_WAIT_TIMEOUT);
+    throw;
+  }
+}
+
+void Link::fail() {
+  Error error = statement_error(handle_.get(), shown_);
+  // After a failover, only a new connection finds the server that takes writes.
+  broken_ = error.kind == Error::Kind::away || socket() < 0;
+  throw error;
+}
+
+}  // namespace redoubt::db::mysql

@@ -1,0 +1,94 @@
+#include "db/postgres/command.hpp"
+
+#include "core/text.hpp"
+#include "db/failure.hpp"
+#include "db/render.hpp"
+
+namespace redoubt::db::postgres {
+namespace {
+
+constexpr Oid inferred_type = 0;
+constexpr Oid bool_type = 16;
+constexpr Oid bytea_type = 17;
+constexpr Oid int8_type = 20;
+constexpr std::size_t most_parameters = 65535;
+
+Oid type_of(const Value& value) {
+  if (value.kind == Value::Kind::integer) return int8_type;
+  return value.kind == Value::Kind::bytes ? bytea_type : inferred_type;
+}
+
+std::string read_cell(const PGresult* result, int row, int column) {
+  const char* data = PQgetvalue(result, row, column);
+  const Oid type = PQftype(result, column);
+  if (type == bool_type) return *data == 't' ? "1" : "0";
+  if (type != bytea_type) return {data, static_cast<std::size_t>(PQgetlength(result, row, column))};
+  std::size_t size = 0;
+  const std::unique_ptr<void, decltype(&PQfreemem)> bytes(
+      PQunescapeBytea(reinterpret_cast<const unsigned char*>(data), &size), PQfreemem);
+  if (!bytes) throw std::bad_alloc();
+  return {static_cast<const char*>(bytes.get()), size};
+}
+
+}  // namespace
+
+Command make_command(const Statement& statement) {
+  Command command{.timeout = statement.timeout};
+  render(command.sql, statement, [&command](std::string& sql, const Value& value) {
+    // libpq would cut the text there.
+    if (value.kind != Value::Kind::bytes && value.text.find('\0') != std::string::npos) {
+      throw failure(
+          Error::Kind::rejected,
+          "a value holds a NUL character (\\u0000), which PostgreSQL's text cannot store");
+    }
+    command.types.push_back(type_of(value));
+    command.values.push_back(&value);
+    sql.append("$").append(std::to_string(command.values.size()));
+  });
+  if (command.values.size() > most_parameters) {
+    throw failure(Error::Kind::rejected, "the statement has more than PostgreSQL's 65,535 values");
+  }
+  return command;
+}
+
+bool send_values(PGconn* handle, const Command& command) {
+  const std::size_t count = command.values.size();
+  std::vector<const char*> data(count);
+  std::vector<int> sizes(count);
+  std::vector<int> binary(count);
+  std::vector<std::string> digits(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const Value& value = *command.values[i];
+    if (value.kind == Value::Kind::integer) {
+      digits[i] = std::to_string(value.integer);
+      data[i] = digits[i].c_str();
+    } else if (value.kind == Value::Kind::boolean) {
+      data[i] = value.integer != 0 ? "true" : "false";
+    } else if (value.kind != Value::Kind::null) {
+      data[i] = value.text.c_str();
+      sizes[i] = static_cast<int>(value.text.size());
+      binary[i] = value.kind == Value::Kind::bytes ? 1 : 0;
+    }
+  }
+  return PQsendQueryPrepared(handle, "", static_cast<int>(count), data.data(), sizes.data(),
+                             binary.data(), 0) == 1;
+}
+
+Result read_result(PGresult* result, RunOptions options) {
+  const int rows = PQntuples(result);
+  Result read{.matched = text::to_integer(PQcmdTuples(result)).value_or(rows)};
+  if (!options.keep_rows) return read;
+  const int columns = PQnfields(result);
+  read.rows.reserve(static_cast<std::size_t>(rows));
+  for (int row = 0; row < rows; ++row) {
+    Row& cells = read.rows.emplace_back();
+    cells.reserve(static_cast<std::size_t>(columns));
+    for (int column = 0; column < columns; ++column) {
+      auto& cell = cells.emplace_back();
+      if (PQgetisnull(result, row, column) == 0) cell = read_cell(result, row, column);
+    }
+  }
+  return read;
+}
+
+}  // namespace redoubt::db::postgres

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <string>
+#include <vector>
+
+#include "db/connection.hpp"
+
+// To and from libpq's forms.
+namespace redoubt::db::postgres {
+
+// A statement as it is sent.
+struct Command {
+  std::string sql;
+  std::vector<Oid> types;
+  std::vector<const Value*> values;  // owned by the Statement
+  Duration timeout{};                // how long the server may work on it
+  bool prepare_only = false;
+};
+
+// Throws Error for values that the protocol cannot carry.
+Command make_command(const Statement& statement);
+
+// Queues Bind and Execute for the unnamed statement. False if the connection is broken.
+bool send_values(PGconn* handle, const Command& command);
+
+Result read_result(PGresult* result, RunOptions options);
+
+}  // namespace redoubt::db::postgres

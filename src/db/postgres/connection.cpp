@@ -1,0 +1,187 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "db/drivers.hpp"
+#include "db/failure.hpp"
+#include "db/lexer.hpp"
+#include "db/postgres/pipeline.hpp"
+#include "db/render.hpp"
+#include "db/socket.hpp"
+
+namespace redoubt::db::postgres {
+namespace {
+
+constexpr const char* opening = "BEGIN ISOLATION LEVEL READ COMMITTED";
+
+// Local to the transaction, so that nothing is left behind on a pooler's server.
+Command set_locally(std::string_view setting, Duration time) {
+  const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(time).count();
+  return {.sql = fmt::format("SET LOCAL {} = {}", setting,
+                             std::clamp<std::int64_t>(milliseconds, 1, INT32_MAX))};
+}
+
+// What one round trip sends: the caller's commands, and ours around them.
+struct Script {
+  std::vector<Command> commands;
+  std::vector<std::size_t> asked;  // where the caller's are
+  std::size_t opening_commands = 0;
+};
+
+class PostgresConnection final : public Connection {
+ public:
+  explicit PostgresConnection(Address address) : address_(std::move(address)) {}
+
+  [[nodiscard]] Engine engine() const override { return Engine::postgres; }
+
+  Outcome try_run(std::span<const Statement> statements, RunOptions options) override {
+    std::vector<Command> commands;
+    commands.reserve(statements.size());
+    std::optional<Error> unsendable;
+    try {
+      for (const Statement& statement : statements) commands.push_back(make_command(statement));
+    } catch (const Error& error) {
+      unsendable = error;
+    }
+    Outcome outcome = run_commands(std::move(commands), options);
+    if (!outcome.error) outcome.error = std::move(unsendable);
+    return outcome;
+  }
+
+  void begin(TransactionOptions /*options*/) override {
+    pipeline();
+    state_ = State::promised;
+  }
+
+  void commit() override {
+    const State state = std::exchange(state_, State::outside);
+    if (state != State::open) return;
+    if (!pipeline_) throw transaction_lost();
+    const Command command{.sql = "COMMIT", .timeout = limits::statement_time};
+    Outcome outcome = exchange({&command, 1}, {});
+    if (!outcome.error) return;
+    rollback();
+    throw std::move(*outcome.error);
+  }
+
+  void rollback() noexcept override {
+    state_ = State::outside;
+    if (!pipeline_ || pipeline_->transaction() == PQTRANS_IDLE) return;
+    try {
+      const Command command{.sql = "ROLLBACK"};
+      if (exchange({&command, 1}, {}).error) pipeline_.reset();
+    } catch (const std::exception&) {
+      pipeline_.reset();  // closing rolls back too
+    }
+  }
+
+  void check(const SqlText& sql) override {
+    refuse_native_placeholders(Engine::postgres, sql);
+    const Statement statement{.sql = &sql, .values = List(sql.names.size())};
+    std::vector<Command> commands{make_command(statement)};
+    // Grants, and the index that ON CONFLICT needs, are looked at only when a plan is made.
+    const Token first = Lexer(Engine::postgres, sql.pieces.front()).next_significant();
+    if (!first.is("CALL") && !first.is("DO")) {
+      commands.push_back(make_command(statement));
+      commands.back().sql.insert(0, "EXPLAIN ");
+    }
+    commands.front().prepare_only = true;
+    Outcome outcome = run_commands(std::move(commands), {.keep_rows = false});
+    if (!outcome.error) return;
+    const bool blames_the_nulls = !outcome.results.empty() &&
+                                  outcome.error->kind == Error::Kind::rejected &&
+                                  !outcome.error->code.starts_with("42");
+    if (!blames_the_nulls) throw std::move(*outcome.error);
+  }
+
+  std::string server_version() override {
+    const std::string version = pipeline().setting("server_version");
+    return "PostgreSQL " + version.substr(0, version.find(' '));
+  }
+
+  bool holds_unicode() override {
+    return is_one_of(pipeline().setting("server_encoding"), {"UTF8", "SQL_ASCII"});
+  }
+
+ private:
+  // `promised`: begin() was called, and the opening waits for the first statements.
+  enum class State : std::uint8_t { outside, promised, open };
+
+  Pipeline& pipeline() {
+    if (state_ == State::open) {
+      if (!pipeline_) throw transaction_lost();
+    } else if (!pipeline_ || pipeline_->broken() || closed_while_idle(pipeline_->socket())) {
+      pipeline_.emplace(address_);
+    }
+    return *pipeline_;
+  }
+
+  Outcome exchange(std::span<const Command> commands, RunOptions options) {
+    Outcome outcome = pipeline_->exchange(commands, options);
+    if (pipeline_->broken()) pipeline_.reset();
+    return outcome;
+  }
+
+  Script compose(std::vector<Command> commands) {
+    Script script;
+    if (state_ != State::open) {
+      script.commands.push_back({.sql = opening});
+      // Even a lone statement leaves its transaction open if it fails.
+      script.commands.push_back(
+          set_locally("idle_in_transaction_session_timeout", limits::abandoned_transaction_time));
+      script.opening_commands = script.commands.size();
+      timeout_.reset();
+    }
+    // A failed transaction takes nothing but a rollback to a savepoint, which undoes settings.
+    bool failed = pipeline_->transaction() == PQTRANS_INERROR;
+    for (Command& command : commands) {
+      if (!failed && timeout_ != command.timeout) {
+        script.commands.push_back(set_locally("statement_timeout", command.timeout));
+        timeout_ = command.timeout;
+      }
+      if (std::exchange(failed, false)) timeout_.reset();
+      script.asked.push_back(script.commands.size());
+      script.commands.push_back(std::move(command));
+    }
+    if (state_ == State::outside) script.commands.push_back({.sql = "COMMIT"});
+    return script;
+  }
+
+  Outcome run_commands(std::vector<Command> commands, RunOptions options) {
+    if (commands.empty()) return {};
+    try {
+      pipeline();
+    } catch (const Error& error) {
+      return {.error = error};
+    }
+    const Script script = compose(std::move(commands));
+    if (state_ == State::promised) state_ = State::open;
+    Outcome all = exchange(script.commands, options);
+
+    Outcome outcome{.error = std::move(all.error)};
+    for (const std::size_t index : script.asked) {
+      if (index < all.results.size()) outcome.results.push_back(std::move(all.results[index]));
+    }
+    if (!outcome.error) return outcome;
+    if (all.results.size() < script.opening_commands) outcome.error = as_outage(*outcome.error);
+    // The commit failed, and the last statement takes the blame.
+    if (outcome.results.size() == script.asked.size()) outcome.results.pop_back();
+    // After a failover, only a new connection finds the server that takes writes.
+    if (outcome.error->kind == Error::Kind::away) pipeline_.reset();
+    if (state_ == State::outside) rollback();
+    return outcome;
+  }
+
+  Address address_;
+  std::optional<Pipeline> pipeline_;
+  State state_ = State::outside;
+  std::optional<Duration> timeout_;  // as the open transaction has it
+};
+
+}  // namespace
+
+std::unique_ptr<Connection> open(const Address& address) {
+  return std::make_unique<PostgresConnection>(address);
+}
+
+}  // namespace redoubt::db::postgres

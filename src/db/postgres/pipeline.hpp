@@ -1,0 +1,49 @@
+#pragma once
+
+#include <libpq-fe.h>
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "db/connection.hpp"
+#include "db/postgres/command.hpp"
+
+namespace redoubt::db::postgres {
+
+// One connection, in libpq's pipeline mode.
+class Pipeline {
+ public:
+  // Connects, or throws Error.
+  explicit Pipeline(const Address& address);
+
+  // One round trip, with a result for each command up to the first that fails.
+  Outcome exchange(std::span<const Command> commands, RunOptions options);
+
+  [[nodiscard]] bool broken() const { return broken_; }
+  [[nodiscard]] int socket() const { return PQsocket(handle_.get()); }
+  [[nodiscard]] PGTransactionStatusType transaction() const {
+    return PQtransactionStatus(handle_.get());
+  }
+  // One of the settings that the server announces.
+  [[nodiscard]] std::string setting(const char* name) const;
+
+ private:
+  struct Release {
+    void operator()(PGconn* handle) const { PQfinish(handle); }
+    void operator()(PGresult* result) const { PQclear(result); }
+  };
+  using Reply = std::unique_ptr<PGresult, Release>;
+
+  void connect(const Address& address, const char* encoding);
+  void send(std::span<const Command> commands);
+  void receive(std::span<const Command> commands, RunOptions options, Outcome& outcome);
+  Reply next_reply();
+
+  std::string shown_;
+  std::unique_ptr<PGconn, Release> handle_;
+  Duration patience_{};
+  bool broken_ = false;
+};
+
+}  // namespace redoubt::db::postgres

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "db/connection.hpp"
+
+// From a statement and its values to the text that a driver sends.
+namespace redoubt::db {
+
+// Appends an engine's parameter or literal for a value that is not a list.
+using ScalarWriter = std::function<void(std::string& sql, const Value& value)>;
+
+// Appends the statement with its lists expanded. Integers inside a list are written as digits,
+// which spares the engines thousands of parameters. Throws Error if values are too few or many.
+void render(std::string& sql, const Statement& statement, const ScalarWriter& write);
+
+// The statement with `filler` in place of each placeholder.
+std::string fill(const SqlText& sql, std::string_view filler);
+
+// Throws Error if the statement has `?`, `$1` or the like, which nothing would bind.
+void refuse_native_placeholders(Engine engine, const SqlText& sql);
+
+}  // namespace redoubt::db

@@ -1,0 +1,173 @@
+#include "db/sqlite/file.hpp"
+
+#include "core/text.hpp"
+#include "db/failure.hpp"
+#include "db/render.hpp"
+#include "db/socket.hpp"
+#include "db/sqlite/errors.hpp"
+
+namespace redoubt::db::sqlite {
+namespace {
+
+constexpr std::size_t cached_statements = 128;
+constexpr std::size_t cached_sql_bytes = 8 * limits::kib;
+constexpr int steps_between_deadline_checks = 10000;
+
+struct Reset {
+  void operator()(sqlite3_stmt* statement) const {
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+  }
+};
+
+int bind(sqlite3_stmt* statement, int index, const Value& value) {
+  using enum Value::Kind;
+  if (value.kind == null) return sqlite3_bind_null(statement, index);
+  if (value.kind == integer || value.kind == boolean) {
+    return sqlite3_bind_int64(statement, index, value.integer);
+  }
+  if (value.kind == bytes) {
+    return sqlite3_bind_blob64(statement, index, value.text.data(), value.text.size(),
+                               SQLITE_STATIC);
+  }
+  if (value.kind == number) {
+    // Any other number stays text, since a double would round it.
+    const auto whole = text::to_integer(value.text);
+    if (whole && std::to_string(*whole) == value.text) {
+      return sqlite3_bind_int64(statement, index, *whole);
+    }
+  }
+  return sqlite3_bind_text64(statement, index, value.text.data(), value.text.size(), SQLITE_STATIC,
+                             SQLITE_UTF8);
+}
+
+Row read_row(sqlite3_stmt* statement) {
+  Row row(static_cast<std::size_t>(sqlite3_column_count(statement)));
+  int column = 0;
+  for (auto& cell : row) {
+    if (const int type = sqlite3_column_type(statement, column); type != SQLITE_NULL) {
+      // Asking for text converts from UTF-16, where the file is in that.
+      const void* data = type == SQLITE_BLOB ? sqlite3_column_blob(statement, column)
+                                             : sqlite3_column_text(statement, column);
+      const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement, column));
+      cell = size == 0 ? std::string() : std::string(static_cast<const char*>(data), size);
+    }
+    ++column;
+  }
+  return row;
+}
+
+}  // namespace
+
+File::File(const Address& address, const Clock& clock) : shown_(address.shown), clock_(clock) {
+  sqlite3* handle = nullptr;
+  const int status =
+      sqlite3_open_v2(address.options.at("path").c_str(), &handle,
+                      SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nullptr);
+  handle_.reset(handle);
+  try {
+    if (status != SQLITE_OK) throw last_error(handle, shown_, false);
+    install_callbacks();
+    enter_wal_mode();
+    execute("PRAGMA synchronous = FULL");
+    execute("PRAGMA foreign_keys = ON");
+  } catch (const Error& error) {
+    throw as_outage(error);
+  }
+}
+
+void File::install_callbacks() {
+  // SQLite's own handler backs off to 100 ms, and so starves beside a busy writer.
+  const auto on_busy = [](void* file, int /*calls*/) {
+    if (real_now() >= static_cast<File*>(file)->deadline_) return 0;
+    sqlite3_sleep(1);
+    return 1;
+  };
+  const auto on_progress = [](void* file) {
+    return real_now() >= static_cast<File*>(file)->deadline_ ? 1 : 0;
+  };
+  const auto now = [](sqlite3_context* context, int /*count*/, sqlite3_value** /*arguments*/) {
+    const auto* file = static_cast<const File*>(sqlite3_user_data(context));
+    sqlite3_result_int64(context, micros(file->clock_.wall()));
+  };
+  sqlite3_busy_handler(handle_.get(), on_busy, this);
+  sqlite3_progress_handler(handle_.get(), steps_between_deadline_checks, on_progress, this);
+  sqlite3_create_function(handle_.get(), "redoubt_now", 0, SQLITE_UTF8 | SQLITE_INNOCUOUS, this,
+                          now, nullptr, nullptr);
+}
+
+void File::enter_wal_mode() {
+  deadline_ = real_now() + limits::connect_time;
+  // When openers race, SQLite fails the loser at once and does not ask the busy handler.
+  while (true) {
+    const int status =
+        sqlite3_exec(handle_.get(), "PRAGMA journal_mode = WAL", nullptr, nullptr, nullptr);
+    if (status == SQLITE_OK) return;
+    if (status != SQLITE_BUSY || real_now() >= deadline_) {
+      throw last_error(handle_.get(), shown_, false);
+    }
+    sqlite3_sleep(1);
+  }
+}
+
+Result File::run(const Statement& statement, RunOptions options) {
+  std::string sql;
+  std::vector<const Value*> values;
+  render(sql, statement, [&values](std::string& out, const Value& value) {
+    out += '?';
+    values.push_back(&value);
+  });
+  deadline_ = real_now() + statement.timeout;
+  // Lists make texts that seldom come again.
+  bool reusable = sql.size() <= cached_sql_bytes;
+  for (const Value& value : statement.values) reusable = reusable && value.items.empty();
+  return reusable ? step(cached(sql), values, options) : step(prepare(sql).get(), values, options);
+}
+
+void File::execute(const std::string& sql) {
+  deadline_ = real_now() + limits::statement_time;
+  step(cached(sql), {}, {.keep_rows = false});
+}
+
+void File::compile(const std::string& sql) {
+  execute("SELECT 1 FROM sqlite_master LIMIT 1");  // notices a schema that others have changed
+  prepare(sql);
+}
+
+File::Prepared File::prepare(const std::string& sql) {
+  sqlite3_stmt* statement = nullptr;
+  if (sqlite3_prepare_v2(handle_.get(), sql.c_str(), -1, &statement, nullptr) != SQLITE_OK) {
+    throw last_error(handle_.get(), shown_, false);
+  }
+  return Prepared(statement);
+}
+
+sqlite3_stmt* File::cached(const std::string& sql) {
+  if (const auto found = cache_.find(sql); found != cache_.end()) return found->second.get();
+  if (cache_.size() >= cached_statements) cache_.clear();
+  return cache_.emplace(sql, prepare(sql)).first->second.get();
+}
+
+Result File::step(sqlite3_stmt* statement, std::span<const Value* const> values,
+                  RunOptions options) {
+  sqlite3* handle = handle_.get();
+  const std::unique_ptr<sqlite3_stmt, Reset> reset(statement);
+  int index = 0;
+  for (const Value* value : values) {
+    if (bind(statement, ++index, *value) != SQLITE_OK) throw last_error(handle, shown_, false);
+  }
+
+  Result result;
+  const std::int64_t changes_before = sqlite3_total_changes64(handle);
+  for (int status = sqlite3_step(statement); status != SQLITE_DONE;
+       status = sqlite3_step(statement)) {
+    if (status != SQLITE_ROW) throw last_error(handle, shown_, true);
+    ++result.matched;
+    if (options.keep_rows) result.rows.push_back(read_row(statement));
+  }
+  // sqlite3_changes() goes on reporting the last write through statements that write nothing.
+  if (sqlite3_total_changes64(handle) != changes_before) result.matched = sqlite3_changes64(handle);
+  return result;
+}
+
+}  // namespace redoubt::db::sqlite
