@@ -13,6 +13,14 @@ using Headers = std::vector<std::pair<std::string, std::string>>;
 // The first header of that name, in any letter case.
 std::optional<std::string_view> find_header(const Headers& headers, std::string_view name);
 
+// Whether Redoubt sets this header itself, so that neither a config nor a row may: those that
+// frame a request, Content-Type, the three of the signature, and ce-*.
+bool is_reserved_header(std::string_view name);
+// Whether the header says how a message is framed or routed, which is for this layer alone.
+bool is_framing_header(std::string_view name);
+// `value` with its control characters percent-encoded, so that it cannot end its line.
+std::string safe_header_value(std::string_view value);
+
 // A request as a server received it.
 struct Request {
   std::string method;

@@ -5,6 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "core/clock.hpp"
+#include "core/limits.hpp"
 #include "http/exchange.hpp"
 
 namespace redoubt::http {
@@ -26,6 +28,8 @@ struct ServerOptions {
   std::string cert;
   std::string key;
   std::string client_ca;
+  Duration read_time = limits::server_read_time;  // for a whole request, or a whole answer
+  Duration idle_time = limits::server_idle_time;
 };
 
 // A refusal, as {"error": why}.

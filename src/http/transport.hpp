@@ -64,6 +64,8 @@ std::unique_ptr<Transport> make_transport();
 
 // Throws std::invalid_argument, with the fix and no secret, unless `url` is http:// or https://.
 void check_url(std::string_view url);
+// The same for a proxy, which may also be socks4://, socks4a://, socks5:// or socks5h://.
+void check_proxy(std::string_view url);
 // Scheme, host and port alone, for messages.
 std::string shown_url(const Secret& url);
 

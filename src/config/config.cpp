@@ -1,0 +1,120 @@
+#include "config/config.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <system_error>
+
+#include "config/file_text.hpp"
+#include "config/network.hpp"
+#include "config/quantities.hpp"
+#include "config/sections.hpp"
+#include "core/text.hpp"
+
+namespace redoubt::config {
+namespace {
+
+struct Section {
+  std::string_view key;
+  void (*read)(const Value&, Config&);
+};
+
+// Each may refer to those before it.
+constexpr std::array sections{Section{"sources", read_source}, Section{"handlers", read_handlers},
+                              Section{"destinations", read_destination},
+                              Section{"topics", read_topic}};
+
+db::Address read_database(const Document& document, const std::optional<Value>& url,
+                          const std::optional<Value>& password) try {
+  db::Address address = db::parse_address(url ? url->text() : "sqlite:redoubt.db",
+                                          Secret(password ? password->text() : ""));
+  if (address.engine == db::Engine::sqlite) {
+    std::string& path = address.options["path"];
+    path = document.locate(path);
+    address.shown = "sqlite:" + path;
+  }
+  return address;
+} catch (const std::invalid_argument& error) {
+  const std::string message = fmt::format("`database`: {}", error.what());
+  if (const auto& blamed = url ? url : password) blamed->fail_with(message);
+  document.fail(1, message);
+}
+
+void read_poll(const Value& value, Config& config) {
+  Table table(value);
+  const auto min = table.find("min");
+  const auto max = table.find("max");
+  table.finish();
+  if (min) config.poll_min = read_duration(*min, 1ms, 1h);
+  if (max) config.poll_max = read_duration(*max, 1ms, 1h);
+  // The one left out yields to the one given.
+  if (!min) config.poll_min = std::min(config.poll_min, config.poll_max);
+  if (!max) config.poll_max = std::max(config.poll_min, config.poll_max);
+  if (config.poll_min > config.poll_max) value.fail("has `min` above `max`; swap them");
+}
+
+log::Options read_log(const Value& value) {
+  Table table(value);
+  log::Options options;
+  if (const auto format = table.find("format")) {
+    options.format = static_cast<log::Format>(format->choice({"text", "json"}));
+  }
+  if (const auto level = table.find("level")) {
+    options.level =
+        static_cast<log::Level>(level->choice({"debug", "info", "warn", "error", "off"}));
+  }
+  table.finish();
+  return options;
+}
+
+}  // namespace
+
+Config parse(std::string_view toml, const std::string& path) {
+  Document document(toml, path);
+  Table top(Value(document, document.root));
+  const auto name = top.find("name");
+  const auto database = top.find("database");
+  const auto password = top.find("password");
+  const auto lease = top.find("lease");
+  const auto poll = top.find("poll");
+  const auto max_payload = top.find("max_payload");
+  const auto logging = top.find("log");
+  const auto listen = top.find("listen");
+  const auto tls = top.find("tls");
+  for (const Section& section : sections) top.find(section.key);
+  top.finish();
+
+  Config config{.path = path, .database = read_database(document, database, password)};
+  if (lease) config.lease = read_duration(*lease, 1s, 24h);
+  if (poll) read_poll(*poll, config);
+  if (max_payload) config.max_payload = read_size(*max_payload, limits::largest_payload_bytes);
+  if (logging) config.log = read_log(*logging);
+  for (const Section& section : sections) {
+    if (const auto table = top.find(section.key)) {
+      for (const Value& member : table->members()) section.read(member, config);
+    }
+  }
+
+  // Last, so that a key which strayed below a [table] is reported there, and not as missing.
+  config.listen = read_listen(listen, tls);
+  if (const auto sources = top.find("sources"); sources && !config.sources.empty() && !listen) {
+    sources->fail(R"(cannot reach this process; add listen = "0.0.0.0:7471" at the top)");
+  }
+  if (!name) document.fail(1, R"(`name` is missing; add name = "my-service" at the top)");
+  config.name = name->text();
+  check_name(*name, config.name);
+  return config;
+}
+
+Config load(const std::string& path) try {
+  return parse(read_file(path), path);
+} catch (const std::system_error& error) {
+  const bool absent = error.code() == std::errc::no_such_file_or_directory;
+  throw Error(fmt::format("{}: cannot read the config: {}; {}", text::printable(path),
+                          error.code().message(),
+                          absent ? "write one with `redoubt init`, or name another with -c FILE"
+                                 : "check its permissions, or name another file with -c FILE"));
+}
+
+}  // namespace redoubt::config

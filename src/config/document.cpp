@@ -1,0 +1,94 @@
+#include "config/document.hpp"
+
+#include <fmt/core.h>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "config/config.hpp"
+#include "config/file_text.hpp"
+#include "config/syntax_error.hpp"
+#include "core/text.hpp"
+
+namespace redoubt::config {
+namespace {
+
+void copy(const toml::node& from, Node& to);
+
+void adopt(Node& parent, std::string_view key, const toml::node& from) {
+  Node& child = parent.children.emplace_back();
+  child.parent = &parent;
+  child.key = key;
+  child.line = std::max(from.source().begin.line, 1U);
+  copy(from, child);
+}
+
+void copy(const toml::node& from, Node& to) {
+  if (const auto* table = from.as_table()) {
+    for (const auto& [key, value] : *table) adopt(to, key.str(), value);
+    to.children.sort([](const Node& a, const Node& b) { return a.line < b.line; });
+  } else if (const auto* list = from.as_array()) {
+    to.kind = Node::Kind::list;
+    for (const toml::node& item : *list) adopt(to, "", item);
+  } else if (const auto* text = from.as_string()) {
+    to.kind = Node::Kind::text;
+    to.text = text->get();
+  } else if (const auto* integer = from.as_integer()) {
+    to.kind = Node::Kind::integer;
+    to.integer = integer->get();
+  } else if (const auto* real = from.as_floating_point()) {
+    to.kind = Node::Kind::real;
+    to.real = real->get();
+  } else if (const auto* boolean = from.as_boolean()) {
+    to.kind = Node::Kind::boolean;
+    to.integer = boolean->get() ? 1 : 0;
+  } else {
+    to.kind = Node::Kind::date;
+  }
+}
+
+// Without the BOM and the carriage returns that Windows adds.
+std::vector<std::string_view> lines_of(std::string_view bytes) {
+  std::vector<std::string_view> lines;
+  for (bytes = without_bom(bytes); !bytes.empty();) {
+    std::string_view line = bytes.substr(0, bytes.find('\n'));
+    bytes.remove_prefix(std::min(line.size() + 1, bytes.size()));
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    lines.push_back(line);
+  }
+  return lines;
+}
+
+}  // namespace
+
+Document::Document(std::string_view toml, std::string path) : path(std::move(path)) {
+  if (is_utf16(toml)) fail(1, "the file is UTF-16; save it as UTF-8");
+  const std::vector<std::string_view> lines = lines_of(toml);
+  std::string clean;
+  std::uint32_t number = 0;
+  for (const std::string_view line : lines) {
+    ++number;
+    if (!text::is_utf8(line)) fail(number, "this line is not UTF-8; save the file as UTF-8");
+    clean.append(line).push_back('\n');
+  }
+  try {
+    copy(toml::parse(clean), root);
+  } catch (const toml::parse_error& error) {
+    number = std::clamp(error.source().begin.line, 1U, std::max(number, 1U));
+    fail(number, explain_syntax_error(error.description(), lines.at(number - 1)));
+  }
+}
+
+void Document::fail(std::uint32_t line, std::string_view message) const {
+  throw Error(
+      text::printable(fmt::format("{}:{}: {}", path, line, message), limits::headers_bytes));
+}
+
+std::string Document::locate(const std::string& named) const {
+  if (named.starts_with('/')) return named;
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string::npos ? named : path.substr(0, slash + 1) + named;
+}
+
+}  // namespace redoubt::config

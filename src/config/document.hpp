@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redoubt::config {
+
+// A TOML value as it was written.
+struct Node {
+  enum class Kind : std::uint8_t { table, list, text, integer, real, boolean, date };
+
+  Kind kind = Kind::table;
+  const Node* parent = nullptr;
+  std::string key;  // empty for a list's item
+  std::uint32_t line = 1;
+  std::string text;
+  std::int64_t integer = 0;  // also a boolean's 0 or 1
+  double real = 0;
+  std::list<Node> children;  // in the order of their lines
+};
+
+// A parsed config file. This alone knows the TOML library.
+struct Document {
+  // Throws Error.
+  Document(std::string_view toml, std::string path);
+  Document(const Document&) = delete;
+  Document& operator=(const Document&) = delete;
+
+  // Throws Error, as "FILE:LINE: message".
+  [[noreturn]] void fail(std::uint32_t line, std::string_view message) const;
+  // A path that the file names, as seen from the working directory.
+  [[nodiscard]] std::string locate(const std::string& named) const;
+
+  std::string path;
+  Node root;
+  // Noted as they are read, to recognise one that strayed below a [table].
+  std::vector<std::string> top_level_keys;
+};
+
+}  // namespace redoubt::config

@@ -1,0 +1,126 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "config/keys.hpp"
+#include "config/network.hpp"
+#include "config/quantities.hpp"
+#include "config/sections.hpp"
+#include "config/statements.hpp"
+#include "core/text.hpp"
+
+namespace redoubt::config {
+namespace {
+
+constexpr std::string_view add_an_action = R"(add sql = "...", http = "URL" or ignore = true)";
+
+// The one of `sql`, `http` and `ignore` that is set.
+std::optional<Value> find_action(Table& table) {
+  std::optional<Value> action;
+  for (const std::string_view key : {"sql", "http", "ignore"}) {
+    const auto value = table.find(key);
+    if (!value || (key == "ignore" && !value->boolean())) continue;
+    if (action) value->fail(fmt::format("cannot go with `{}`; keep one", action->key()));
+    action = value;
+  }
+  return action;
+}
+
+// Fills in `handler`, which comes with what it inherits, and finishes the table. False if the table
+// has no action of its own.
+bool read_handler(Table& table, db::Engine engine, Handler& handler) {
+  const Names for_sql{"expect_rows", "optional"};
+  const Names for_http{"secret", "headers", "proxy", "tls", "max_concurrency"};
+  const auto action = find_action(table);
+  if (const auto retry = table.find("retry")) handler.retry = read_retry(*retry);
+  if (const auto timeout = table.find("timeout")) handler.timeout = read_timeout(*timeout);
+  for (const std::string& key : for_sql) table.find(key);
+  for (const std::string& key : for_http) table.find(key);
+  table.finish();
+
+  const std::string kind = action ? action->key() : "";
+  if (kind != "sql") table.forbid(for_sql, "applies only beside `sql`; move or remove it");
+  if (kind != "http") table.forbid(for_http, "applies only beside `http`; move or remove it");
+  if (!action) return false;
+
+  handler.where = action->where();
+  if (kind == "sql") {
+    handler.sql = read_statements(*action, engine);
+    if (const auto rows = table.find("expect_rows")) {
+      handler.expect_rows = rows->integer(0, std::numeric_limits<std::int32_t>::max());
+    }
+    if (const auto fields = table.find("optional")) {
+      handler.optional = read_optional(*fields, handler.sql);
+    }
+  } else if (kind == "http") {
+    handler.kind = Handler::Kind::http;
+    handler.endpoint = read_endpoint(table, "http");
+    if (const auto secret = table.find("secret")) handler.keys = read_keys(*secret);
+    if (const auto most = table.find("max_concurrency")) {
+      handler.max_concurrency = most->count(most_concurrency);
+    }
+  } else {
+    handler.kind = Handler::Kind::ignore;
+  }
+  handler.endpoint.timeout = handler.timeout;
+  return true;
+}
+
+Handler read_type(const Value& value, const Handler& topics, db::Engine engine) {
+  if (value.key().empty() || text::count_characters(value.key()) > limits::type_characters) {
+    value.fail(fmt::format("is not a valid type; use 1 to {} characters", limits::type_characters));
+  }
+  Table table(value);
+  Handler handler{
+      .name = topics.name + "/" + value.key(), .retry = topics.retry, .timeout = topics.timeout};
+  if (!read_handler(table, engine, handler)) {
+    value.fail(fmt::format("does nothing; {}", add_an_action));
+  }
+  return handler;
+}
+
+Names read_from(const Value& value, const Config& config) {
+  Names known = names_in(config.sources);
+  known.emplace_back(local);
+  Names from;
+  for (const Value& item : value.items()) {
+    const std::string name = item.text();
+    if (std::ranges::count(known, name) == 0) {
+      item.fail(
+          fmt::format("names {}, which is not a source; {}", item.written(),
+                      suggest(name, known, "add it as [sources.NAME], or use " + one_of(known))));
+    }
+    if (std::ranges::count(from, name) == 0) from.push_back(name);
+  }
+  if (from.empty()) value.fail(fmt::format("is an empty list; use {}", one_of(known)));
+  return from;
+}
+
+}  // namespace
+
+void read_handlers(const Value& value, Config& config) {
+  Table table(value);
+  const auto from = table.find("from");
+  const auto types = table.find("types");
+  Handler own{.name = value.key()};
+  const bool has_action = read_handler(table, config.database.engine, own);
+  check_topic(value);
+
+  Handlers handlers{.retry = own.retry};
+  for (const Value& type : types ? types->members() : std::vector<Value>{}) {
+    handlers.types.emplace(type.key(), read_type(type, own, config.database.engine));
+  }
+  if (!from) {
+    value.fail(
+        fmt::format(R"(does not say who may send; add from = "SOURCE" under [{}])", value.path()));
+  }
+  if (!has_action && handlers.types.empty()) {
+    value.fail(fmt::format("does nothing; {}", add_an_action));
+  }
+  handlers.from = read_from(*from, config);
+  if (has_action) handlers.others = std::move(own);
+  config.handlers.emplace(value.key(), std::move(handlers));
+}
+
+}  // namespace redoubt::config

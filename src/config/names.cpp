@@ -1,0 +1,30 @@
+#include <fmt/core.h>
+
+#include "config/sections.hpp"
+#include "core/text.hpp"
+
+namespace redoubt::config {
+
+void check_name(const Value& value, std::string_view name) {
+  if (name == local) {
+    value.fail(R"(uses "local", which is reserved for this process's own handlers; rename it)");
+  }
+  if (!text::is_name(name)) {
+    value.fail(fmt::format("is not a valid name; use 1 to {} of a-z, 0-9, _ and -",
+                           limits::name_characters));
+  }
+}
+
+void check_topic(const Value& value) {
+  const std::string_view topic = value.key();
+  if (!text::is_topic(topic)) {
+    value.fail(fmt::format("is not a valid topic; use 1 to {} of A-Z, a-z, 0-9, ., _ and -",
+                           limits::topic_characters));
+  }
+  const std::string_view stem = topic.substr(0, topic.find_last_not_of("0123456789") + 1);
+  if (topic.ends_with("-dlt") || (stem != topic && stem.ends_with("-retry-"))) {
+    value.fail("ends in -dlt or -retry-N, which are reserved; rename the topic");
+  }
+}
+
+}  // namespace redoubt::config

@@ -1,0 +1,64 @@
+#include <fmt/core.h>
+
+#include "config/keys.hpp"
+#include "config/network.hpp"
+#include "config/sections.hpp"
+
+namespace redoubt::config {
+namespace {
+
+constexpr std::size_t webhook_concurrency = 16;
+
+Keys require_keys(const Value& peer, const std::optional<Value>& secret) {
+  if (secret) return read_keys(*secret);
+  peer.fail(
+      fmt::format("has no `secret`; give both sides the same one, and {}", how_to_make_a_secret));
+}
+
+}  // namespace
+
+void read_destination(const Value& value, Config& config) {
+  Table table(value);
+  const auto receiver = table.find("receiver");
+  const auto webhook = table.find("webhook");
+  const auto secret = table.find("secret");
+  const auto max_batch = table.find("max_batch");
+  const auto max_concurrency = table.find("max_concurrency");
+  Destination destination{.name = value.key(),
+                          .endpoint = read_endpoint(table, webhook ? "webhook" : "receiver")};
+  table.finish();
+  check_name(value, value.key());
+  if (receiver && webhook) value.fail("has both `receiver` and `webhook`; keep one");
+  if (!receiver && !webhook) value.fail(R"(has no URL; add receiver = "URL" or webhook = "URL")");
+
+  if (receiver || secret) destination.keys = require_keys(value, secret);
+  if (max_batch) destination.max_batch = max_batch->count(limits::request_messages);
+  if (webhook) {
+    if (max_batch && destination.max_batch > 1) {
+      max_batch->fail("does not apply to a webhook, which takes one message a request; remove it");
+    }
+    destination.kind = Destination::Kind::webhook;
+    destination.max_batch = 1;
+    destination.max_concurrency = webhook_concurrency;
+  }
+  if (max_concurrency) destination.max_concurrency = max_concurrency->count(most_concurrency);
+  config.destinations.emplace(value.key(), std::move(destination));
+}
+
+void read_source(const Value& value, Config& config) {
+  Table table(value);
+  const auto secret = table.find("secret");
+  const auto callback = table.find("callback");
+  if (!callback) {
+    table.forbid({"timeout", "proxy", "headers", "tls"}, "applies only to a `callback`; add one");
+  }
+  http::Endpoint endpoint = read_endpoint(table, "callback");
+  table.finish();
+  check_name(value, value.key());
+
+  Source source{.name = value.key(), .keys = require_keys(value, secret)};
+  if (callback) source.callback = std::move(endpoint);
+  config.sources.emplace(value.key(), std::move(source));
+}
+
+}  // namespace redoubt::config

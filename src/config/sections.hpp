@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include "config/config.hpp"
+#include "config/value.hpp"
+
+// Each reads one [SECTION.NAME] into `config`, and checks it against the sections read before.
+namespace redoubt::config {
+
+inline constexpr std::size_t most_concurrency = 256;
+
+void read_source(const Value& value, Config& config);
+void read_handlers(const Value& value, Config& config);
+void read_destination(const Value& value, Config& config);
+void read_topic(const Value& value, Config& config);
+
+// Both blame `value`.
+void check_name(const Value& value, std::string_view name);
+void check_topic(const Value& value);
+
+}  // namespace redoubt::config

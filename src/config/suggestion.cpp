@@ -1,0 +1,61 @@
+#include "config/suggestion.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace redoubt::config {
+namespace {
+
+// Edits from one to the other, where a swap of neighbours is one.
+std::size_t distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  std::vector<std::size_t> above;
+  for (std::size_t i = 1; i <= a.size(); ++i) {
+    const std::vector<std::size_t> two_above = std::exchange(above, row);
+    row[0] = i;
+    for (std::size_t j = 1; j <= b.size(); ++j) {
+      const std::size_t change = a[i - 1] == b[j - 1] ? 0 : 1;
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + change});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::optional<std::string> closest(std::string_view word, const Names& known) {
+  std::optional<std::string> best;
+  std::size_t too_far = std::clamp<std::size_t>(word.size() / 3, 1, 3) + 1;
+  for (const std::string& name : known) {
+    if (const std::size_t edits = distance(text::lower(word), text::lower(name)); edits < too_far) {
+      too_far = edits;
+      best = name;
+    }
+  }
+  return best;
+}
+
+std::string suggest(std::string_view word, const Names& known, std::string_view otherwise) {
+  const auto name = closest(word, known);
+  return name ? fmt::format("did you mean `{}`?", *name) : std::string(otherwise);
+}
+
+std::string one_of(const Names& names) {
+  std::string out;
+  for (const std::string& name : names) {
+    if (&name != &names.front()) out += &name == &names.back() ? " or " : ", ";
+    out += name;
+  }
+  return out;
+}
+
+}  // namespace redoubt::config

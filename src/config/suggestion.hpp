@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace redoubt::config {
+
+using Names = std::vector<std::string>;
+
+// The known name that `word` is probably a misspelling of.
+std::optional<std::string> closest(std::string_view word, const Names& known);
+// "did you mean `x`?" if one is close, else `otherwise`.
+std::string suggest(std::string_view word, const Names& known, std::string_view otherwise);
+// "a, b or c"
+std::string one_of(const Names& names);
+
+template <typename Map>
+Names names_in(const Map& map) {
+  Names names;
+  names.reserve(map.size());
+  for (const auto& entry : map) names.push_back(entry.first);
+  return names;
+}
+
+}  // namespace redoubt::config

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "config/value.hpp"
+
+namespace redoubt::config {
+
+// A table with fixed keys, which are those that get asked for. Ask for all, then finish(), and only
+// then judge what is missing, so that a misspelt key is reported as such.
+class Table {
+ public:
+  explicit Table(const Value& value) : value_(value), members_(value.members()) {}
+
+  std::optional<Value> find(std::string_view key);
+  // Throws Error for the first key that was not asked for.
+  void finish() const;
+  // Throws Error for the first of `keys` that is present.
+  void forbid(const Names& keys, std::string_view complaint);
+
+ private:
+  [[nodiscard]] std::string fix_for(const Value& unknown) const;
+
+  Value value_;
+  std::vector<Value> members_;
+  Names known_;
+};
+
+}  // namespace redoubt::config

@@ -1,0 +1,55 @@
+#include "http/exchange.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <initializer_list>
+
+namespace redoubt::http {
+namespace {
+
+char fold(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+bool same_name(std::string_view left, std::string_view right) {
+  return std::ranges::equal(left, right, {}, fold, fold);
+}
+
+bool is_among(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::ranges::any_of(names, [&](std::string_view other) { return same_name(name, other); });
+}
+
+}  // namespace
+
+std::optional<std::string_view> find_header(const Headers& headers, std::string_view name) {
+  for (const auto& [other, value] : headers) {
+    if (same_name(name, other)) return value;
+  }
+  return std::nullopt;
+}
+
+bool is_framing_header(std::string_view name) {
+  return is_among(name, {"connection", "content-length", "expect", "host", "keep-alive",
+                         "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade"});
+}
+
+bool is_reserved_header(std::string_view name) {
+  return is_framing_header(name) || same_name(name.substr(0, 3), "ce-") ||
+         is_among(name, {"content-encoding", "content-type", "webhook-id", "webhook-signature",
+                         "webhook-timestamp"});
+}
+
+std::string safe_header_value(std::string_view value) {
+  std::string out;
+  out.reserve(value.size());
+  for (const char c : value) {
+    const auto byte = static_cast<unsigned char>(c);
+    if ((byte < 0x20 && c != '\t') || byte == 0x7F) {
+      out += fmt::format("%{:02X}", byte);
+    } else {
+      out += c;
+    }
+  }
+  return out;
+}
+
+}  // namespace redoubt::http

@@ -1,0 +1,222 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "http/server/answers.hpp"
+#include "http/server/crowd.hpp"
+#include "http/server/request_parser.hpp"
+#include "http/server/stream.hpp"
+
+namespace redoubt::http {
+
+// What a server's connections share. Workers use all but `crowd`.
+struct Venue {
+  ServerOptions options;
+  Service& service;
+  asio::io_context io{1};
+  asio::thread_pool workers{limits::server_workers};
+  Crowd crowd;
+  std::atomic<bool> stopping = false;
+};
+
+// One client, one request at a time, on the I/O thread.
+class Connection final : public Guest, public std::enable_shared_from_this<Connection> {
+ public:
+  Connection(Venue& venue, Socket socket, asio::ssl::context* tls)
+      : venue_(venue), stream_(std::move(socket), tls) {}
+
+  void start() {
+    enter(State::idle, venue_.options.read_time);
+    stream_.handshake([self = shared_from_this()](const ErrorCode& error, std::size_t) {
+      if (self->state_ == State::closed) return;
+      if (!error) return self->await_request();
+      log::debug("a client's TLS handshake failed: {}", error.message());
+      self->close();
+    });
+  }
+
+  [[nodiscard]] std::optional<Instant> quiet_since() const override {
+    return state_ == State::serving ? std::nullopt : std::optional(quiet_since_);
+  }
+  [[nodiscard]] Instant deadline() const override {
+    return state_ == State::serving ? Instant::max() : deadline_;
+  }
+  void time_out() override { state_ == State::receiving ? refuse(too_slow()) : close(); }
+  void close() override {
+    state_ = State::closed;
+    parser_.reset();
+    stream_.close();
+    venue_.crowd.leave(*this);
+  }
+  void dismiss() override {
+    if (state_ != State::serving && state_ != State::answering) return close();
+    deadline_ = std::min(deadline_, now() + parting_time);
+  }
+
+ private:
+  // `inviting` is the writing of 100 Continue, which interrupts `receiving`.
+  enum class State : std::uint8_t {
+    idle,
+    receiving,
+    inviting,
+    serving,
+    answering,
+    draining,
+    closed
+  };
+
+  static constexpr Duration linger_time = 5s;
+  static constexpr Duration parting_time = 1s;  // to take an answer once the server is stopping
+  // Less than this is no progress, so that a trickle counts as a stall.
+  static constexpr std::size_t progress_bytes = 16 * limits::kib;
+
+  static Instant now() { return SystemClock().steady(); }
+
+  void enter(State state, Duration allowed) {
+    state_ = state;
+    quiet_since_ = now();
+    deadline_ = quiet_since_ + allowed;
+    recent_bytes_ = 0;
+  }
+
+  void await_request() {
+    enter(State::idle, venue_.options.idle_time);
+    filled_ > 0 ? parse() : read();
+  }
+
+  void read() {
+    if (std::exchange(reading_, true)) return;  // a refusal overtook the last one
+    stream_.read_some(std::span(input_).subspan(filled_),
+                      [self = shared_from_this()](const ErrorCode& error, std::size_t count) {
+                        self->reading_ = false;
+                        self->on_read(error, count);
+                      });
+  }
+
+  void on_read(const ErrorCode& error, std::size_t count) {
+    if (state_ == State::closed || state_ == State::answering) return;
+    if (error && state_ == State::receiving) {
+      return refuse(refusal(400, "the request ended early; send as much as Content-Length says"));
+    }
+    if (error) return close();
+    if (state_ == State::draining) return read();
+    filled_ += count;
+    recent_bytes_ += count;
+    if (recent_bytes_ >= progress_bytes) {
+      recent_bytes_ = 0;
+      quiet_since_ = now();
+    }
+    parse();
+  }
+
+  void parse() {
+    if (state_ == State::idle) {
+      enter(State::receiving, venue_.options.read_time);
+      parser_ = std::make_unique<RequestParser>();
+    }
+    const bool had_head = parser_->is_header_done();
+    if (const auto refused = consume()) return refuse(*refused);
+    const std::size_t held = parser_->request().body.size();
+    if (held > small_body_bytes && !venue_.crowd.hold(*this, held, now())) {
+      return refuse(busy("the server holds too many large requests"));
+    }
+    if (parser_->is_done()) return serve();
+    if (had_head || !parser_->is_header_done() || !parser_->wants_continue()) return read();
+    state_ = State::inviting;
+    write("HTTP/1.1 100 Continue\r\n\r\n");
+  }
+
+  // Parses what has been read, up to the end of this request. Returns the refusal, if any.
+  std::optional<Response> consume() {
+    std::string_view input(input_.data(), filled_);
+    while (!input.empty() && !parser_->is_done()) {
+      const bool had_head = parser_->is_header_done();
+      const std::size_t before = input.size();
+      auto refused = parser_->feed(input);
+      if (!refused && !had_head && parser_->is_header_done()) {
+        const Request& head = parser_->request();
+        refused = guarded(head, [&] { return venue_.service.screen(head); });
+      }
+      if (refused) return refused;
+      if (input.size() == before) break;
+    }
+    std::memmove(input_.data(), input.data(), input.size());
+    filled_ = input.size();
+    return std::nullopt;
+  }
+
+  void serve() {
+    state_ = State::serving;
+    keep_alive_ = parser_->keep_alive();
+    asio::post(venue_.workers, [self = shared_from_this(), parser = std::move(parser_)]() mutable {
+      Venue& venue = self->venue_;
+      const Request& request = parser->request();
+      const Response response =
+          venue.stopping ? busy("the server is stopping")
+                         : guarded(request, [&] { return venue.service.serve(request); });
+      std::string bytes = serialize(response, request.method, self->keep_alive_ && !venue.stopping);
+      parser.reset();
+      asio::post(venue.io, [self = std::move(self), bytes = std::move(bytes)]() mutable {
+        self->answer(std::move(bytes));
+      });
+    });
+  }
+
+  void refuse(const Response& response) {
+    keep_alive_ = false;
+    answer(serialize(response, parser_->request().method, keep_alive_));
+  }
+
+  void answer(std::string bytes) {
+    parser_.reset();
+    venue_.crowd.release(*this);
+    enter(State::answering, venue_.stopping ? parting_time : venue_.options.read_time);
+    write(std::move(bytes));
+  }
+
+  void write(std::string bytes) {
+    output_ = std::move(bytes);
+    stream_.write(output_, [self = shared_from_this()](const ErrorCode& error, std::size_t) {
+      std::string().swap(self->output_);
+      self->on_written(error);
+    });
+  }
+
+  void on_written(const ErrorCode& error) {
+    if (error || state_ == State::closed || venue_.stopping) return close();
+    if (state_ == State::inviting) {
+      state_ = State::receiving;
+      return read();
+    }
+    if (keep_alive_) return await_request();
+    // Closing on unread bytes resets the connection, and the client would lose the answer.
+    enter(State::draining, linger_time);
+    stream_.stop_sending();
+    filled_ = 0;
+    read();
+  }
+
+  Venue& venue_;
+  Stream stream_;
+  State state_ = State::idle;
+  Instant quiet_since_;
+  Instant deadline_;
+  std::size_t recent_bytes_ = 0;
+  bool reading_ = false;
+  bool keep_alive_ = false;
+  std::unique_ptr<RequestParser> parser_;  // while a request is arriving
+  std::string output_;
+  std::size_t filled_ = 0;
+  std::array<char, limits::request_head_bytes> input_;
+};
+
+}  // namespace redoubt::http

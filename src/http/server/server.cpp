@@ -1,0 +1,108 @@
+#include "http/server.hpp"
+
+#include <boost/asio/steady_timer.hpp>
+#include <thread>
+
+#include "http/server/connection.hpp"
+#include "http/server/listening.hpp"
+#include "log/log.hpp"
+
+namespace redoubt::http {
+namespace {
+
+// Deadlines are checked together, which spares each request a timer.
+constexpr Duration tick_time = 200ms;
+constexpr Duration stopping_tick_time = 2ms;
+constexpr Duration complaint_gap = 1min;
+
+}  // namespace
+
+class Server::Impl {
+ public:
+  Impl(const ServerOptions& options, Service& service)
+      : tls_(make_tls(options)),
+        venue_{.options = options, .service = service},
+        acceptor_(make_acceptor(venue_.io, options)),
+        port_(acceptor_.local_endpoint().port()) {
+    tick();
+    thread_ = std::jthread([this] { run(); });
+  }
+  Impl(const Impl&) = delete;
+  Impl& operator=(const Impl&) = delete;
+
+  ~Impl() {
+    venue_.stopping = true;
+    asio::post(venue_.io, [this] {
+      ErrorCode ignored;
+      acceptor_.close(ignored);
+      venue_.crowd.dismiss_all();
+      timer_.cancel();
+    });
+    thread_.join();
+    venue_.workers.join();
+  }
+
+  [[nodiscard]] std::uint16_t port() const { return port_; }
+
+ private:
+  // Ends when the ticks do: once the server is stopping and the last client is gone.
+  void run() {
+    while (!venue_.io.stopped()) {
+      try {
+        venue_.io.run();
+      } catch (const std::exception& error) {
+        log::error("the HTTP server dropped a request: {}", error.what());
+      }
+    }
+  }
+
+  void tick() {
+    if (venue_.stopping && venue_.crowd.empty()) return;
+    timer_.expires_after(venue_.stopping ? stopping_tick_time : tick_time);
+    timer_.async_wait([this](const ErrorCode&) { tick(); });
+    venue_.crowd.time_out_overdue(clock_.steady());
+    accept();
+  }
+
+  // When it cannot go on, the next tick starts it again.
+  void accept() {
+    if (accepting_ || venue_.stopping || !venue_.crowd.has_room()) return;
+    accepting_ = true;
+    acceptor_.async_accept(venue_.io, [this](const ErrorCode& error, Socket socket) {
+      accepting_ = false;
+      if (venue_.stopping) return;
+      if (error) return complain(error);
+      const auto connection = std::make_shared<Connection>(venue_, std::move(socket), tls_.get());
+      venue_.crowd.join(connection);
+      connection->start();
+      accept();
+    });
+  }
+
+  void complain(const ErrorCode& error) {
+    if (clock_.steady() < next_complaint_) return;
+    next_complaint_ = clock_.steady() + complaint_gap;
+    log::warn("cannot accept a connection on port {}: {}; {}", port_, error.message(),
+              error == asio::error::no_descriptors ? "raise the limit on open files (ulimit -n)"
+                                                   : "trying again");
+  }
+
+  SystemClock clock_;
+  std::unique_ptr<asio::ssl::context> tls_;
+  Venue venue_;
+  Acceptor acceptor_;
+  std::uint16_t port_;
+  asio::steady_timer timer_{venue_.io};
+  bool accepting_ = false;
+  Instant next_complaint_;
+  std::jthread thread_;
+};
+
+Server::Server(const ServerOptions& options, Service& service)
+    : impl_(std::make_unique<Impl>(options, service)) {}
+
+Server::~Server() = default;
+
+std::uint16_t Server::port() const { return impl_->port(); }
+
+}  // namespace redoubt::http

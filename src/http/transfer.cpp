@@ -1,0 +1,185 @@
+#include "http/transfer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+#include "core/text.hpp"
+
+namespace redoubt::http {
+namespace {
+
+std::string join(std::string_view url, std::string_view path) {
+  if (path.empty()) return std::string(url);
+  const std::size_t query = std::min(url.find_first_of("?#"), url.size());
+  std::string_view base = url.substr(0, query);
+  if (base.ends_with('/') && path.starts_with('/')) base.remove_suffix(1);
+  return std::string(base).append(path).append(url.substr(query));
+}
+
+// Never 0, which libcurl reads as "for ever".
+long milliseconds(Duration duration) { return std::max<long>(duration / 1ms, 1); }
+
+void set_path(CURL* easy, CURLoption option, const std::string& path) {
+  if (!path.empty()) curl_easy_setopt(easy, option, path.c_str());
+}
+
+Transfer& transfer_at(void* pointer) { return *static_cast<Transfer*>(pointer); }
+
+}  // namespace
+
+Transfer::Transfer(Post post, std::function<void(Reply)> done)
+    : url_(join(post.endpoint->url.reveal(), post.path)),
+      proxy_(post.endpoint->proxy),
+      tls_(post.endpoint->tls),
+      timeout_(post.endpoint->timeout),
+      body_(std::move(post.body)),
+      keep_bytes_(post.keep_bytes),
+      done_(std::move(done)) {
+  const Headers& own = post.endpoint->headers;
+  for (const auto& [name, value] : own) add_header(name, value);
+  for (const auto& [name, value] : post.headers) {
+    if (!find_header(own, name)) add_header(name, value);
+  }
+  // A bare name stops libcurl from adding its own.
+  add_header("Expect:");
+  if (!find_header(own, "content-type") && !find_header(post.headers, "content-type")) {
+    add_header("Content-Type:");
+  }
+}
+
+void Transfer::add_header(const std::string& line) {
+  curl_slist* list = curl_slist_append(headers_.get(), line.c_str());
+  if (list == nullptr) throw std::bad_alloc();
+  if (!headers_) headers_.reset(list);
+}
+
+void Transfer::add_header(const std::string& name, std::string_view value) {
+  if (!text::is_header_name(name) || is_framing_header(name)) return;
+  const std::string safe = safe_header_value(value);
+  // "Name;" is how libcurl spells an empty value.
+  add_header(text::trim(safe).empty() ? name + ";" : name + ": " + safe);
+}
+
+void Transfer::configure(CURL* easy) {
+  configure_route(easy);
+  configure_callbacks(easy);
+  curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, static_cast<long>(CURL_HTTP_VERSION_1_1));
+  curl_easy_setopt(easy, CURLOPT_USERAGENT, "redoubt");
+  curl_easy_setopt(easy, CURLOPT_HTTPHEADER, headers_.get());
+  curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body_.size()));
+  curl_easy_setopt(easy, CURLOPT_POSTFIELDS, body_.data());
+  curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, milliseconds(timeout_));
+  curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
+                   milliseconds(std::min(timeout_, limits::connect_time)));
+  curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+  // Otherwise giving up on a slow name look-up waits for it, and stalls every other post.
+  curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+  curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, error_.data());
+}
+
+void Transfer::configure_route(CURL* easy) const {
+  curl_easy_setopt(easy, CURLOPT_URL, url_.c_str());
+  curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+  curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+  // Set even when empty, so that the environment has no say.
+  curl_easy_setopt(easy, CURLOPT_PROXY, proxy_.reveal().c_str());
+  curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+  curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+
+  curl_easy_setopt(easy, CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
+  set_path(easy, CURLOPT_CAINFO, tls_.ca);
+  set_path(easy, CURLOPT_SSLCERT, tls_.cert);
+  set_path(easy, CURLOPT_SSLKEY, tls_.key);
+  // An encrypted key then fails, instead of prompting on the terminal.
+  if (!tls_.key.empty()) curl_easy_setopt(easy, CURLOPT_KEYPASSWD, "");
+  // Without the folder of authorities, `ca` alone is trusted, and connections share one parsed copy
+  // of the bundle.
+  static const bool has_bundle = curl_version_info(CURLVERSION_NOW)->cainfo != nullptr;
+  if (has_bundle || !tls_.ca.empty()) curl_easy_setopt(easy, CURLOPT_CAPATH, nullptr);
+}
+
+void Transfer::configure_callbacks(CURL* easy) {
+  const curl_write_callback on_header = [](char* data, std::size_t, std::size_t size, void* self) {
+    transfer_at(self).take_header({data, size});
+    return size;
+  };
+  const curl_write_callback on_body = [](char* data, std::size_t, std::size_t size, void* self) {
+    return transfer_at(self).take_body({data, size}) ? size : 0;
+  };
+  // A kept connection that proves dead is replaced, so `connected_` can go back.
+  const curl_sockopt_callback on_socket = [](void* self, curl_socket_t, curlsocktype) {
+    transfer_at(self).connected_ = false;
+    return CURL_SOCKOPT_OK;
+  };
+  const curl_prereq_callback on_connected = [](void* self, char*, char*, int, int) {
+    transfer_at(self).connected_ = true;
+    return CURL_PREREQFUNC_OK;
+  };
+  curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+  curl_easy_setopt(easy, CURLOPT_HEADERDATA, this);
+  curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+  curl_easy_setopt(easy, CURLOPT_WRITEDATA, this);
+  curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_socket);
+  curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, this);
+  curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_connected);
+  curl_easy_setopt(easy, CURLOPT_PREREQDATA, this);
+}
+
+void Transfer::take_header(std::string_view line) {
+  Headers& headers = reply_.response.headers;
+  if (line.starts_with("HTTP/")) {  // what came before was an interim answer
+    headers.clear();
+    head_bytes_ = 0;
+    return;
+  }
+  const std::size_t colon = line.find(':');
+  if (colon == std::string_view::npos) return;
+  if (head_bytes_ + line.size() > limits::request_head_bytes) return;
+  head_bytes_ += line.size();
+  headers.emplace_back(line.substr(0, colon), text::trim(line.substr(colon + 1)));
+}
+
+bool Transfer::take_body(std::string_view bytes) {
+  std::string& body = reply_.response.body;
+  body.append(bytes.substr(0, keep_bytes_ - body.size()));
+  // Reading on keeps the connection, but an endless body must not turn its status into a time-out.
+  body_bytes_ += bytes.size();
+  heard_enough_ = body_bytes_ > std::max(keep_bytes_, limits::answer_bytes);
+  return !heard_enough_;
+}
+
+std::string Transfer::explain(CURLcode result) const {
+  if (reply_.trouble == Reply::Trouble::timed_out) {
+    return fmt::format("no answer within {}", describe(timeout_));
+  }
+  // For these, libcurl's own words may quote a URL.
+  const bool may_quote = result == CURLE_URL_MALFORMAT || result == CURLE_UNSUPPORTED_PROTOCOL ||
+                         result == CURLE_COULDNT_RESOLVE_PROXY;
+  return text::printable(may_quote || error_[0] == '\0' ? curl_easy_strerror(result)
+                                                        : error_.data());
+}
+
+void Transfer::finish(CURL* easy, CURLcode result) {
+  if (result == CURLE_OK || heard_enough_) {
+    long status = 0;
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &seconds);
+    reply_.response.status = static_cast<int>(status);
+    if (seconds > 0) {
+      reply_.retry_after = 1s * std::min<curl_off_t>(seconds, limits::longest_retry_after / 1s);
+    }
+  } else {
+    reply_.response = {};
+    reply_.trouble = result == CURLE_OPERATION_TIMEDOUT && connected_
+                         ? Reply::Trouble::timed_out
+                         : Reply::Trouble::no_connection;
+    reply_.why = explain(result);
+  }
+  done_(std::move(reply_));
+}
+
+}  // namespace redoubt::http

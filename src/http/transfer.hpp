@@ -1,0 +1,54 @@
+#pragma once
+
+#include <curl/curl.h>
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "http/transport.hpp"
+
+namespace redoubt::http {
+
+// One post on its way through libcurl: all that the easy handle points at, and the answer so far.
+class Transfer {
+ public:
+  // Copies what it needs of the endpoint.
+  Transfer(Post post, std::function<void(Reply)> done);
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+
+  // `easy` is new or reset, and must be reset or destroyed before this is.
+  void configure(CURL* easy);
+  // Calls `done`. `easy` may be null unless `result` is CURLE_OK.
+  void finish(CURL* easy, CURLcode result);
+
+ private:
+  void add_header(const std::string& line);
+  void add_header(const std::string& name, std::string_view value);
+  void configure_route(CURL* easy) const;
+  void configure_callbacks(CURL* easy);
+  void take_header(std::string_view line);
+  bool take_body(std::string_view bytes);
+  [[nodiscard]] std::string explain(CURLcode result) const;
+
+  std::string url_;
+  Secret proxy_;
+  ClientTls tls_;
+  Duration timeout_;
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr,
+                                                                       curl_slist_free_all};
+  std::string body_;
+  std::size_t keep_bytes_;
+  std::function<void(Reply)> done_;
+
+  bool connected_ = false;
+  bool heard_enough_ = false;
+  std::size_t head_bytes_ = 0;
+  std::size_t body_bytes_ = 0;
+  Reply reply_;
+  std::array<char, CURL_ERROR_SIZE> error_{};
+};
+
+}  // namespace redoubt::http
