@@ -8,9 +8,10 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from typing import Any
 
-import mariadb
+import mysql.connector
 
 from tests.harness.database import Database
 from tests.harness.ports import HOST
@@ -31,15 +32,14 @@ def row_at_a_time(world: World, engine: str, workload: Workload) -> float:
     target.execute("CREATE TABLE inbox (id BIGINT PRIMARY KEY)")
 
     with closing(_connect(source, True)) as outbox, closing(_connect(target, False)) as inbox:
-        fetch = _prepare(
-            outbox, f"SELECT id, k, payload FROM outbox WHERE status = %s ORDER BY id LIMIT {PAGE}"
-        )
-        mark = _prepare(outbox, "UPDATE outbox SET status = %s WHERE id = %s AND status = %s")
-        remember = _prepare(inbox, "INSERT INTO inbox (id) VALUES (%s)")
-        apply = _prepare(inbox, upsert(engine, "%s", "%s", "%s"))
+        fetch = f"SELECT id, k, payload FROM outbox WHERE status = ? ORDER BY id LIMIT {PAGE}"
+        prepare = _prepare_postgres if engine == "postgres" else _prepare_mysql
+        mark = prepare(outbox, "UPDATE outbox SET status = ? WHERE id = ? AND status = ?")
+        remember = prepare(inbox, "INSERT INTO inbox (id) VALUES (?)")
+        apply = prepare(inbox, upsert(engine, "?", "?", "?"))
 
         started = time.perf_counter()
-        while rows := fetch(WAITING).fetchall():
+        while rows := source.rows(fetch, WAITING):
             for row_id, key, payload in rows:
                 mark(IN_PROGRESS, row_id, WAITING)
                 fields = json.loads(payload)
@@ -67,21 +67,26 @@ def _fill(source: Database, workload: Workload) -> None:
 def _connect(db: Database, autocommit: bool) -> Any:
     if db.engine == "postgres":
         connection = db.server.connect(db.name)
-        connection.prepare_threshold = 0
     else:
-        connection = mariadb.connect(
-            host=HOST, port=db.server.port, user=USER, password=PASSWORD, database=db.name
+        connection = mysql.connector.connect(
+            host=HOST,
+            port=db.server.port,
+            user=USER,
+            password=PASSWORD,
+            database=db.name,
+            collation="utf8mb4_general_ci",  # its default is unknown to MariaDB
+            ssl_disabled=True,
+            use_pure=False,
         )
     connection.autocommit = autocommit
     return connection
 
 
-def _prepare(connection: Any, sql: str) -> Callable[..., Any]:
-    own_statement = {"prepared": True} if isinstance(connection, mariadb.Connection) else {}
-    cursor = connection.cursor(binary=True, **own_statement)
+def _prepare_postgres(connection: Any, sql: str) -> Callable[..., object]:
+    cursor, sql = connection.cursor(), sql.replace("?", "%s")
+    return lambda *values: cursor.execute(sql, values, prepare=True)
 
-    def run(*values: object) -> Any:
-        cursor.execute(sql, values)
-        return cursor
 
-    return run
+def _prepare_mysql(connection: Any, sql: str) -> Callable[..., object]:
+    # Not by a prepared cursor, which spends a round trip on resetting the statement each time.
+    return partial(connection.cmd_stmt_execute, connection.cmd_stmt_prepare(sql.encode()))

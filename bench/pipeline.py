@@ -17,6 +17,9 @@ class Pipeline:
         self.relay = world.relay(
             engine, {"receiver": self.receiver.url}, {"retry": None}, **defaults
         )
+        for instance in (self.relay, self.receiver):  # without TLS, as the baseline is
+            plain = "sslmode=disable" if engine == "postgres" else "ssl-mode=DISABLED"
+            instance.config["database"] = instance.db.url(query=plain)
         create_orders(self.receiver.db)
         self._sent: list[Workload] = []
         self.relay_mib = self.receiver_mib = 0.0

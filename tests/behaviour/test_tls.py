@@ -87,3 +87,16 @@ def test_database_with_an_untrusted_certificate_is_refused(world, server_engine,
     instance = world.redoubt("tenant", server_engine)
     instance.config["database"] = verifying(instance.db, authority.cert)
     assert "certificate" in instance.cli("migrate", expect=1)
+
+
+@pytest.mark.parametrize("engine", ["mysql"])
+@pytest.mark.parametrize("query", ["", "ssl-mode=DISABLED&allowPublicKeyRetrieval=true"])
+def test_first_login_by_caching_sha2_password_works_with_or_without_tls(world, engine, query):
+    db = world.database(engine)
+    user = db.name  # new, so the server has not cached its password
+    db.server.administer(
+        f"CREATE USER {user} IDENTIFIED BY 'p@ss/word'", f"GRANT ALL ON {db.name}.* TO {user}"
+    )
+    url = f"mysql://{user}:p%40ss%2Fword@127.0.0.1:{db.server.port}/{db.name}?{query}"
+    world.redoubt("tenant", db, database=url).cli("migrate")
+    assert db.counts() == {}
