@@ -1,5 +1,6 @@
 #include "db/mysql/link.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -97,6 +98,8 @@ Link::Link(const Address& address, Duration connect_time)
                               "give the server a certificate, or lower ssl-mode",
                               shown_, mode));
   }
+  // The library leaves a TLS socket blocking, and its calls would then outlast every deadline.
+  fcntl(socket(), F_SETFL, fcntl(socket(), F_GETFL) | O_NONBLOCK);
   if (socket_path == nullptr) keep_alive(socket());
 }
 

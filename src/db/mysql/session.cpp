@@ -79,7 +79,8 @@ std::string Session::timeout_setting(Duration timeout) const {
   const std::string limit =
       link_.is_mariadb()
           ? fmt::format("max_statement_time = {}.{:03}", milliseconds / 1000, milliseconds % 1000)
-          : fmt::format("max_execution_time = {}", milliseconds + limits::silence_grace / 1ms);
+          : fmt::format("max_execution_time = {}",
+                        milliseconds + limits::abandoned_transaction_time / 1ms);
   return fmt::format("SET SESSION innodb_lock_wait_timeout = {0}, lock_wait_timeout = {0}, {1}",
                      (milliseconds + 999) / 1000, limit);
 }
