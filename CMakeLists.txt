@@ -40,6 +40,41 @@ endfunction()
 
 redoubt_folder(core)
 redoubt_folder(log spdlog::spdlog)
-redoubt_folder(db SQLite::SQLite3 PkgConfig::libpq PkgConfig::libmariadb CURL::libcurl)
+redoubt_folder(db SQLite::SQLite3 PkgConfig::libpq PkgConfig::libmariadb)
 redoubt_folder(http Boost::headers CURL::libcurl OpenSSL::SSL)
 redoubt_folder(config tomlplusplus::tomlplusplus OpenSSL::Crypto)
+redoubt_folder(store)
+redoubt_folder(alert)
+redoubt_folder(peer OpenSSL::Crypto)
+redoubt_folder(receiver)
+redoubt_folder(relay)
+redoubt_folder(ops)
+redoubt_folder(app)
+
+file(GLOB_RECURSE sql_files CONFIGURE_DEPENDS src/store/sql/*.sql)
+add_custom_command(
+  OUTPUT sql_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/store/sql -DOUTPUT=sql_files.cpp
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${sql_files} cmake/embed.cmake)
+
+get_property(folders GLOBAL PROPERTY redoubt_folders)
+add_library(libredoubt STATIC sql_files.cpp)
+set_target_properties(libredoubt PROPERTIES OUTPUT_NAME redoubt)
+target_link_libraries(libredoubt PUBLIC ${folders})
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(redoubt ${cli_sources})
+target_compile_definitions(redoubt PRIVATE REDOUBT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(redoubt PRIVATE libredoubt CLI11::CLI11)
+
+if(REDOUBT_TESTS)
+  find_package(GTest REQUIRED)
+  find_package(rapidcheck REQUIRED)
+  file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
+  add_executable(redoubt_tests ${test_sources})
+  target_include_directories(redoubt_tests PRIVATE tests/unit)
+  # Optimising the tests' own code would only double the time to build them.
+  target_compile_options(redoubt_tests PRIVATE -O0)
+  target_link_libraries(redoubt_tests PRIVATE libredoubt GTest::gmock_main rapidcheck)
+endif()

@@ -34,7 +34,7 @@ void Alerts::dead(const std::string& topic, MessageId id, const std::string& cau
   }
   log::error(
       "ALERT topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}`, "
-      "then `redoubt retry {1}` or `redoubt discard {1}`",
+      "then `redoubt retry {1}`, or at the source `redoubt discard {1}`",
       topic, id.row, cause);
 }
 
@@ -58,8 +58,9 @@ void Alerts::tell_deaths(Instant older_than) {
     const auto& [group, deaths] = entry;
     if (deaths.since > older_than) return false;
     if (deaths.untold > 0) {
-      log::error("ALERT topic {0}: {1} more DEAD: {2}. See `redoubt list --topic {0} --status DEAD`",
-                 group.first, deaths.untold, group.second);
+      log::error(
+          "ALERT topic {0}: {1} more DEAD: {2}. See `redoubt list --topic {0} --status DEAD`",
+          group.first, deaths.untold, group.second);
     }
     return true;
   });

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/limits.hpp"
 #include "core/retry_policy.hpp"
 
 namespace redoubt {
@@ -18,8 +19,17 @@ bool Breaker::trip(const Failure& failure, Instant now, Random& random) {
   return !std::exchange(open_, true);
 }
 
-bool Breaker::succeeded(Instant started) {
-  return started > opened_ && std::exchange(open_, false);
+bool Breaker::succeeded(Instant started, Instant now) {
+  if (!open_ || started <= opened_) return false;
+  open_ = false;
+  closed_ = now;
+  return true;
+}
+
+std::size_t Breaker::allowance(std::size_t most, Instant now) const {
+  if (!closed_) return most;
+  const auto doublings = std::min<std::int64_t>((now - *closed_) / limits::ramp_step, 16);
+  return std::min(most, std::size_t{1} << static_cast<unsigned>(doublings));
 }
 
 }  // namespace redoubt

@@ -21,13 +21,16 @@ class Breaker {
   bool trip(const Failure& failure, Instant now, Random& random);
   // Returns whether this closed it. A success from before the outage does not: it would cut
   // Retry-After short.
-  bool succeeded(Instant started);
+  bool succeeded(Instant started, Instant now);
+  // How many of `most` calls may be under way while closed: one after an outage, then doubling.
+  [[nodiscard]] std::size_t allowance(std::size_t most, Instant now) const;
 
  private:
   bool open_ = false;
   std::int64_t trips_ = 0;
   Instant opened_;
   Instant next_probe_;
+  std::optional<Instant> closed_;
   std::string cause_;
 };
 

@@ -9,7 +9,7 @@ namespace redoubt {
 bool Judge::succeeded(Instant started, Instant now) {
   last_success_ = now;
   streak_.clear();
-  return breaker_.succeeded(started);
+  return breaker_.succeeded(started, now);
 }
 
 Verdict Judge::failed(const Message& message, const History& history, const Failure& failure,
@@ -17,8 +17,8 @@ Verdict Judge::failed(const Message& message, const History& history, const Fail
   if (failure.blame == Blame::outage || breaker_.is_open()) {
     return {.opened = breaker_.trip(failure, now, random)};
   }
-  const bool counts = failure.blame == Blame::message ||
-                      (history.tried && destination_success > history.last_try);
+  const bool counts =
+      failure.blame == Blame::message || (history.tried && destination_success > history.last_try);
   // Failing again while others got through is no sign of an outage. Without this, five bad
   // messages would reopen the breaker for ever and never die.
   if (history.tried && last_success_ > history.arrived) return {.counts = counts};

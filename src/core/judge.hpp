@@ -17,8 +17,8 @@ struct History {
 };
 
 struct Verdict {
-  bool counts = false;  // against the message's attempts
-  bool opened = false;  // this failure revealed an outage
+  bool counts = false;             // against the message's attempts
+  bool opened = false;             // this failure revealed an outage
   std::vector<MessageId> refunds;  // charged before the outage was known
 };
 

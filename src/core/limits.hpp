@@ -48,19 +48,26 @@ inline constexpr std::size_t read_rows = 2000;
 inline constexpr std::size_t inline_payload_bytes = 2 * kib;
 inline constexpr std::size_t rows_per_key = 256;  // in memory, for a destination that cannot park
 inline constexpr std::size_t chore_rows = 1000;
-inline constexpr Duration outbox_lock_time = 2s;
+inline constexpr std::size_t probed_keys = 10000;
+inline constexpr std::size_t distinct_topics = 10000;  // looked at in one poll
+inline constexpr Duration outbox_lock_time = 3s;
+inline constexpr Duration due_poll = 200ms;  // how late a retry or a question may be
+inline constexpr Duration first_question = 500ms;
+inline constexpr Duration floor_margin = 1min;  // for transactions still open
 inline constexpr Duration backlog_alert_age = 10min;
 
 // The receiver.
 inline constexpr Duration batch_patience = 2s;  // a slower handler leaves the batch and runs alone
 inline constexpr int contention_retries = 8;
-inline constexpr std::size_t handler_breakers = 1024;
+inline constexpr Duration transaction_aim = 500ms;  // a batch is cut to take about this
+inline constexpr std::size_t calling_bytes = 8 * mib;
 inline constexpr std::size_t queued_callbacks = 10000;
 
 // Outages and the process.
 inline constexpr std::size_t keys_for_outage = 5;
 inline constexpr Duration first_probe = 1s;
 inline constexpr Duration slowest_probe = 60s;
+inline constexpr Duration ramp_step = 500ms;
 inline constexpr Duration longest_retry_after = 1h;
 inline constexpr Duration drain_time = 10s;
 inline constexpr std::size_t queued_log_lines = 4096;

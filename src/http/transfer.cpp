@@ -37,6 +37,7 @@ Transfer::Transfer(Post post, std::function<void(Reply)> done)
       timeout_(post.endpoint->timeout),
       body_(std::move(post.body)),
       keep_bytes_(post.keep_bytes),
+      only_connect_(post.only_connect),
       done_(std::move(done)) {
   const Headers& own = post.endpoint->headers;
   for (const auto& [name, value] : own) add_header(name, value);
@@ -84,6 +85,7 @@ void Transfer::configure_route(CURL* easy) const {
   curl_easy_setopt(easy, CURLOPT_URL, url_.c_str());
   curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+  curl_easy_setopt(easy, CURLOPT_CONNECT_ONLY, only_connect_ ? 1L : 0L);
   // Set even when empty, so that the environment has no say.
   curl_easy_setopt(easy, CURLOPT_PROXY, proxy_.reveal().c_str());
   curl_easy_setopt(easy, CURLOPT_NOPROXY, "");

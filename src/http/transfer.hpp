@@ -41,6 +41,7 @@ class Transfer {
                                                                        curl_slist_free_all};
   std::string body_;
   std::size_t keep_bytes_;
+  bool only_connect_;
   std::function<void(Reply)> done_;
 
   bool connected_ = false;

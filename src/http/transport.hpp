@@ -35,6 +35,7 @@ struct Post {
   Headers headers;                     // the endpoint's own are sent too
   std::string body;
   std::size_t keep_bytes = limits::answer_bytes;  // of the answer's body; the rest is dropped
+  bool only_connect = false;  // sends nothing; the reply says whether a connection was made
 };
 
 struct Reply {

@@ -71,6 +71,7 @@ http::Response Api::serve(const http::Request& request) {
   try {
     const Call call = identify(request);
     if (!is_signed_by(call.keys, request.headers, request.body)) throw wrongly_signed();
+    if (!open_) throw Refusal(503, "this side is starting, or waits for its database");
     http::Response response{.status = 200, .body = call.operation.serve(call.sender, request.body)};
     response.headers = sign(call.keys, call.id + ":answer", clock_.wall(), response.body);
     response.headers.emplace_back("content-type", "application/json");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
 #include <string>
@@ -26,6 +27,9 @@ class Api final : public http::Service {
   // At POST /v1/NAME. Not once requests are being served.
   void add(const std::string& name, Operation operation);
 
+  // Until this is called, every request is asked to come back later.
+  void open() { open_ = true; }
+
   std::optional<http::Response> screen(const http::Request& head) override;
   http::Response serve(const http::Request& request) override;
 
@@ -42,6 +46,7 @@ class Api final : public http::Service {
 
   const Clock& clock_;
   std::string name_;
+  std::atomic<bool> open_ = false;
   std::map<std::string, Operation, std::less<>> operations_;  // by path
 };
 

@@ -79,8 +79,9 @@ void Client::post(std::string_view operation, std::string body, std::vector<Mess
     } else if (http::find_header(response.headers, "webhook-id") != id + ":answer" ||
                !is_signed_by(keys, response.headers, response.body)) {
       // The nonce in the id already proves that a signed answer is fresh.
-      done(unbelievable("the answer is not signed with the secret; check that the URL is a "
-                        "Redoubt peer's, and use `webhook` for any other endpoint"));
+      done(
+          unbelievable("the answer is not signed with the secret; check that the URL is a "
+                       "Redoubt peer's, and use `webhook` for any other endpoint"));
     } else {
       done(ids.empty() ? Outcome{} : match_answers(response.body, ids));
     }

@@ -29,8 +29,9 @@ std::string percent_encoded(std::string_view value, std::string_view also) {
 // A row may not speak for Redoubt, nor change how the request is framed or routed.
 bool is_reserved(std::string_view header) {
   constexpr std::array<std::string_view, 4> prefixes{"ce-", "webhook-", "content-", "proxy-"};
-  constexpr std::array<std::string_view, 8> names{
-      "host", "connection", "transfer-encoding", "te", "trailer", "upgrade", "expect", "keep-alive"};
+  constexpr std::array<std::string_view, 8> names{"host",   "connection", "transfer-encoding",
+                                                  "te",     "trailer",    "upgrade",
+                                                  "expect", "keep-alive"};
   const std::string name = text::lower(header);
   return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); }) ||
          std::ranges::find(names, name) != names.end();

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "core/loop.hpp"
+#include "receiver/receiver.hpp"
+#include "relay/destination.hpp"
+
+namespace redoubt::app {
+
+// The process's own handlers as a destination. They run in this loop, so the dispatcher never
+// waits for one.
+class LocalDestination final : public relay::Destination, public Loop {
+ public:
+  explicit LocalDestination(receiver::Receiver& receiver) : receiver_(receiver) {}
+
+  [[nodiscard]] bool parks() const override { return true; }
+  void send(std::span<const Message* const> messages, peer::Done done) override;
+  void ask(peer::Question question, peer::Done done) override;
+
+  [[nodiscard]] std::string_view name() const override { return "local"; }
+  Duration step() override;
+  bool drain() override;
+
+ private:
+  struct Call {
+    std::function<std::vector<Answer>()> run;
+    peer::Done done;
+  };
+
+  receiver::Receiver& receiver_;
+  Mailbox<Call> calls_{*this};
+};
+
+}  // namespace redoubt::app

@@ -1,0 +1,70 @@
+#include "app/node.hpp"
+
+#include "app/local_destination.hpp"
+#include "receiver/receiver.hpp"
+#include "receiver/sql_handler.hpp"
+#include "relay/relay.hpp"
+#include "store/schema.hpp"
+
+namespace redoubt::app {
+
+Node::Node(const config::Config& config, const peer::Seams& seams, store::Connect connect)
+    : config_(config),
+      connect_(std::move(connect)),
+      alerts_(seams.clock),
+      api_(seams.clock, config.name) {
+  if (config.is_receiver()) {
+    receiver_ = std::make_unique<receiver::Receiver>(config, seams, connect_, alerts_);
+    receiver_->serve_on(api_);
+  }
+  if (!config.is_relay()) return;
+  relay::Destinations destinations;
+  for (const auto& [name, destination] : config.destinations) {
+    if (destination.kind == config::Destination::Kind::local) {
+      destinations[name] = local_ = std::make_shared<LocalDestination>(*receiver_);
+    } else {
+      destinations[name] = relay::make_remote(config.name, destination, seams);
+    }
+  }
+  relay_ =
+      std::make_unique<relay::Relay>(config, seams, connect_, alerts_, std::move(destinations));
+  relay_->serve_on(api_);
+}
+
+Node::~Node() = default;
+
+bool Node::prepare() {
+  using Kind = db::Error::Kind;
+  try {
+    const store::Session session = connect_();
+    if (config_.database.engine == db::Engine::sqlite) store::migrate(session, config_.name);
+    store::require_schema(session, config_.name);
+    for (const config::Handler* handler :
+         receiver::handlers_of(config_, config::Handler::Kind::sql)) {
+      receiver::check(*handler, session.connection());
+    }
+  } catch (const db::Error& error) {
+    if (error.kind != Kind::away && error.kind != Kind::timeout && error.kind != Kind::contention) {
+      throw;
+    }
+    alerts_.database_away(error.what());
+    return false;
+  }
+  api_.open();
+  return true;
+}
+
+std::vector<std::vector<Loop*>> Node::stages() {
+  std::vector<std::vector<Loop*>> stages;
+  if (relay_) stages.push_back(relay_->loops());
+  if (local_) stages.push_back({local_.get()});
+  if (receiver_) stages.push_back(receiver_->loops());
+  stages.push_back({&alerts_});
+  return stages;
+}
+
+store::Connect connector(const config::Config& config, const Clock& clock) {
+  return [&config, &clock] { return store::Session(db::open(config.database, clock), clock); };
+}
+
+}  // namespace redoubt::app

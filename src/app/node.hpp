@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "alert/alerts.hpp"
+#include "config/config.hpp"
+#include "core/loop.hpp"
+#include "peer/api.hpp"
+#include "peer/seams.hpp"
+#include "store/session.hpp"
+
+namespace redoubt::relay {
+class Relay;
+}
+namespace redoubt::receiver {
+class Receiver;
+}
+
+namespace redoubt::app {
+
+class LocalDestination;
+
+// A relay, a receiver or both, wired as a config says. It has no thread or socket of its own:
+// something else steps its loops and hands requests to its API.
+class Node {
+ public:
+  Node(const config::Config& config, const peer::Seams& seams, store::Connect connect);
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+  ~Node();
+
+  // Checks the tables and the handlers, and opens the API. Returns false while the database is
+  // away. Throws store::SchemaError, config::Error or db::Error for what waiting cannot mend.
+  bool prepare();
+
+  [[nodiscard]] peer::Api& api() { return api_; }
+  [[nodiscard]] alert::Alerts& alerts() { return alerts_; }
+  // Those that start work come before those that finish it, which is the order for draining.
+  [[nodiscard]] std::vector<std::vector<Loop*>> stages();
+
+ private:
+  const config::Config& config_;
+  store::Connect connect_;
+  alert::Alerts alerts_;
+  peer::Api api_;
+  std::unique_ptr<receiver::Receiver> receiver_;
+  std::shared_ptr<LocalDestination> local_;
+  std::unique_ptr<relay::Relay> relay_;
+};
+
+// Sessions with the config's database. Both arguments outlive them.
+store::Connect connector(const config::Config& config, const Clock& clock);
+
+}  // namespace redoubt::app

@@ -1,0 +1,27 @@
+#include "app/process.hpp"
+
+namespace redoubt::app {
+
+Process::Process(config::Config config)
+    : config_(std::move(config)),
+      node_(config_, {clock_, random_, *transport_}, connector(config_, clock_)) {
+  if (config_.listen) server_ = std::make_unique<http::Server>(*config_.listen, node_.api());
+}
+
+bool Process::try_start() {
+  if (!node_.prepare()) return false;
+  supervisor_ = std::make_unique<Supervisor>(node_.stages(), node_.alerts());
+  return true;
+}
+
+bool Process::stop() {
+  server_.reset();
+  return !supervisor_ || supervisor_->drain();
+}
+
+std::optional<std::uint16_t> Process::port() const {
+  if (server_) return server_->port();
+  return std::nullopt;
+}
+
+}  // namespace redoubt::app

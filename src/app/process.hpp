@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "app/node.hpp"
+#include "app/supervisor.hpp"
+#include "core/random.hpp"
+#include "http/server.hpp"
+
+namespace redoubt::app {
+
+// A node in the real world: the system's clock, libcurl, a listening socket and threads.
+class Process {
+ public:
+  // Listens at once, if the config says so, and answers 503 until it has started.
+  explicit Process(config::Config config);
+
+  // Returns false while the database is away. Throws as Node::prepare does.
+  bool try_start();
+  // Finishes what is begun, within limits::drain_time. Returns whether all of it finished; if
+  // not, the destructor still waits for statements that are running.
+  bool stop();
+
+  [[nodiscard]] const config::Config& config() const { return config_; }
+  [[nodiscard]] std::optional<std::uint16_t> port() const;
+
+ private:
+  config::Config config_;
+  SystemClock clock_;
+  Random random_;
+  std::unique_ptr<http::Transport> transport_ = http::make_transport();
+  Node node_;
+  std::unique_ptr<http::Server> server_;
+  std::unique_ptr<Supervisor> supervisor_;
+};
+
+}  // namespace redoubt::app

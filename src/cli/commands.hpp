@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/search.hpp"
+
+// Each command returns its exit code, or throws.
+namespace redoubt::cli {
+
+// The command line, parsed.
+struct Options {
+  std::string config = "redoubt.toml";
+  bool json = false;
+  bool inbox = false;
+  bool dry_run = false;
+  bool print = false;
+  std::string role = "local";
+  std::size_t limit = 50;
+
+  std::vector<std::string> ids;
+  store::Filter filter;  // its times are in `since` and `until`
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+
+  std::string topic;
+  std::string key;
+  std::string payload;
+  std::string type;
+};
+
+int demo(const Options& options);
+int init(const Options& options);
+int migrate(const Options& options);
+int doctor(const Options& options);
+int run(const Options& options);
+int send(const Options& options);
+int status(const Options& options);
+int list(const Options& options);
+int show(const Options& options);
+int retry(const Options& options);
+int discard(const Options& options);
+
+}  // namespace redoubt::cli

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/commands.hpp"
+#include "config/config.hpp"
+#include "core/random.hpp"
+#include "peer/seams.hpp"
+#include "store/search.hpp"
+
+namespace redoubt::cli {
+
+// What a short-lived command works with.
+class Context {
+ public:
+  // Reads the config; connects to nothing yet.
+  explicit Context(const Options& options);
+
+  [[nodiscard]] const config::Config& config() const { return config_; }
+  [[nodiscard]] const store::Session& session() const { return session_; }
+  // The same, once the tables prove current and this config's.
+  [[nodiscard]] const store::Session& checked_session() const;
+  [[nodiscard]] peer::Seams seams();
+
+  [[nodiscard]] store::Side side() const;
+  // Throws ops::BadRequest.
+  [[nodiscard]] store::Filter filter() const;
+
+ private:
+  const Options& options_;
+  config::Config config_;
+  SystemClock clock_;
+  Random random_;
+  std::unique_ptr<http::Transport> transport_;
+  store::Session session_;
+};
+
+}  // namespace redoubt::cli

@@ -1,0 +1,172 @@
+#include "cli/demo/hospital.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "peer/signature.hpp"
+#include "store/outbox.hpp"
+
+namespace redoubt::cli {
+namespace {
+
+constexpr std::string_view office_toml = R"toml(
+name = "office"
+database = "sqlite:office.db"
+
+[destinations.patient]
+receiver = "http://127.0.0.1:{port}"
+secret = "{secret}"
+
+[topics.orders]
+to = "patient"
+)toml";
+
+constexpr std::string_view app_toml = R"toml(
+name = "patient"
+database = "sqlite:patient.db"
+listen = "127.0.0.1:{port}"
+
+[sources.office]
+secret = "{secret}"
+
+[handlers.orders]
+from = "office"
+retry = ["200ms", "400ms"]
+
+[handlers.orders.types.placed]
+sql = "INSERT INTO orders VALUES (:key, :payload.department, :payload.cents, 'PLACED')"
+
+[handlers.orders.types.paid]
+sql = "UPDATE orders SET status = 'PAID' WHERE order_no = :key AND status = 'PLACED'"
+expect_rows = 1
+)toml";
+
+constexpr std::string_view office_tables = R"sql(
+CREATE TABLE orders (order_no TEXT PRIMARY KEY, department TEXT, cents INTEGER, status TEXT)
+)sql";
+
+constexpr std::string_view app_tables = R"sql(
+CREATE TABLE departments (name TEXT PRIMARY KEY);
+INSERT INTO departments VALUES ('pharmacy'), ('radiology'), ('laboratory');
+CREATE TABLE orders (order_no TEXT PRIMARY KEY, department TEXT REFERENCES departments,
+                     cents INTEGER, status TEXT)
+)sql";
+
+constexpr std::string_view all_orders = "SELECT * FROM orders ORDER BY order_no";
+
+// Stands in until the system has chosen the receiver's port.
+constexpr std::uint16_t any_port = 1;
+
+config::Config parse(std::string_view toml, const std::filesystem::path& folder, std::uint16_t port,
+                     const Secret& secret) {
+  return config::parse(
+      fmt::format(fmt::runtime(toml), fmt::arg("port", port), fmt::arg("secret", secret.reveal())),
+      folder / "demo.toml");
+}
+
+db::Result execute(const store::Session& session, std::string_view script,
+                   const std::vector<db::Value>& values = {}) {
+  db::Result result;
+  for (const db::SqlText& sql : db::parse_sql(db::Engine::sqlite, script)) {
+    result = session.connection().run({.sql = &sql, .values = values});
+  }
+  return result;
+}
+
+std::unique_ptr<app::Process> start(const config::Config& config) {
+  auto process = std::make_unique<app::Process>(config);
+  if (!process->try_start()) throw std::runtime_error("cannot open " + config.database.shown);
+  return process;
+}
+
+}  // namespace
+
+Hospital::Folder::Folder() {
+  std::string name = std::filesystem::temp_directory_path() / "redoubt-demo-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::system_error(errno, std::generic_category(), "cannot create " + name);
+  }
+  path = name;
+}
+
+Hospital::Folder::~Folder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path, ignored);
+}
+
+Hospital::Hospital()
+    : secret_(peer::fresh_secret()),
+      app_config_(parse(app_toml, folder_.path, any_port, secret_)),
+      office_config_(parse(office_toml, folder_.path, any_port, secret_)),
+      app_(app::connector(app_config_, clock_)()),
+      office_(app::connector(office_config_, clock_)()) {
+  execute(office_, office_tables);
+  execute(app_, app_tables);
+  start_receiver();
+  relay_ = start(parse(office_toml, folder_.path, port_, secret_));
+}
+
+void Hospital::start_receiver() {
+  app_config_.listen = http::ServerOptions{.host = "127.0.0.1", .port = port_};
+  receiver_ = start(app_config_);
+  port_ = receiver_->port().value_or(0);
+}
+
+void Hospital::stop_receiver() {
+  receiver_->stop();
+  receiver_.reset();
+}
+
+void Hospital::write_order(const std::string& number, const std::string& department, int cents) {
+  execute(office_, "INSERT INTO orders VALUES (:number, :department, :cents, 'PLACED')",
+          {number, department, cents});
+  store::Outbox(office_).insert(
+      "orders", number, "placed",
+      fmt::format(R"({{"department": "{}", "cents": {}}})", department, cents));
+}
+
+void Hospital::order(const std::string& number, const std::string& department, int cents) {
+  db::Transaction transaction(office_.connection());
+  write_order(number, department, cents);
+  transaction.commit();
+}
+
+void Hospital::order_then_roll_back(const std::string& number) {
+  const db::Transaction transaction(office_.connection());
+  write_order(number, "pharmacy", 100);
+}
+
+void Hospital::pay(const std::string& number) {
+  db::Transaction transaction(office_.connection());
+  execute(office_, "UPDATE orders SET status = 'PAID' WHERE order_no = :number", {number});
+  store::Outbox(office_).insert("orders", number, "paid", "{}");
+  transaction.commit();
+}
+
+void Hospital::add_department_to_app(const std::string& name) {
+  execute(app_, "INSERT INTO departments VALUES (:name)", {name});
+}
+
+std::vector<ops::TopicStatus> Hospital::status() const {
+  return ops::overview(office_, office_config_, store::Side::outbox);
+}
+
+std::int64_t Hospital::messages(const std::string& status) const {
+  return this->status().at(0).tally.counts[status];
+}
+
+std::int64_t Hospital::attempts_spent() const {
+  db::Result sum = execute(office_, "SELECT sum(attempts) FROM redoubt_outbox");
+  return store::Cells(sum.rows.at(0)).integer();
+}
+
+std::vector<db::Row> Hospital::orders_in_office() const {
+  return execute(office_, all_orders).rows;
+}
+
+std::vector<db::Row> Hospital::orders_in_app() const { return execute(app_, all_orders).rows; }
+
+}  // namespace redoubt::cli

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/process.hpp"
+#include "ops/overview.hpp"
+#include "store/session.hpp"
+
+namespace redoubt::cli {
+
+// The demo's world: a back office and a patient app, each with a SQLite file in a temporary folder
+// and its own Redoubt, which talk over loopback.
+class Hospital {
+ public:
+  Hospital();
+
+  // The back office's transactions. Each writes its business row and a message.
+  void order(const std::string& number, const std::string& department, int cents);
+  void pay(const std::string& number);
+  void order_then_roll_back(const std::string& number);
+
+  void add_department_to_app(const std::string& name);
+  void stop_receiver();
+  void start_receiver();
+
+  [[nodiscard]] const store::Session& office() const { return office_; }
+  [[nodiscard]] std::vector<ops::TopicStatus> status() const;
+  [[nodiscard]] std::int64_t messages(const std::string& status) const;
+  [[nodiscard]] std::int64_t attempts_spent() const;
+  [[nodiscard]] std::vector<db::Row> orders_in_office() const;
+  [[nodiscard]] std::vector<db::Row> orders_in_app() const;
+  [[nodiscard]] std::uint16_t port() const { return port_; }
+
+ private:
+  struct Folder {
+    Folder();
+    Folder(const Folder&) = delete;
+    Folder& operator=(const Folder&) = delete;
+    ~Folder();
+    std::filesystem::path path;
+  };
+
+  void write_order(const std::string& number, const std::string& department, int cents);
+
+  Folder folder_;
+  SystemClock clock_;
+  Secret secret_;
+  config::Config app_config_;
+  config::Config office_config_;
+  store::Session app_;
+  store::Session office_;
+  std::uint16_t port_ = 0;
+  std::unique_ptr<app::Process> receiver_;
+  std::unique_ptr<app::Process> relay_;
+};
+
+}  // namespace redoubt::cli

@@ -1,0 +1,139 @@
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include "cli/commands.hpp"
+#include "config/config.hpp"
+#include "core/text.hpp"
+#include "ops/messages.hpp"
+#include "store/schema.hpp"
+
+namespace redoubt::cli {
+namespace {
+
+constexpr int failure = 1;
+constexpr int bad_usage = 2;
+
+class Parser {
+ public:
+  Parser() {
+    app_.add_option("-c,--config", options_.config, "The config file")
+        ->envname("REDOUBT_CONFIG")
+        ->type_name("FILE")
+        ->capture_default_str();
+    app_.set_version_flag("--version", "redoubt " REDOUBT_VERSION);
+    app_.require_subcommand(0, 1)->fallthrough();
+    app_.footer("Start with `redoubt demo`, then `redoubt init`.");
+    add_setup_commands();
+    add_message_commands();
+  }
+
+  int dispatch(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : bad_usage;
+    }
+    if (chosen_ != nullptr) return chosen_(options_);
+    fmt::print(stderr, "{}", app_.help());
+    return bad_usage;
+  }
+
+ private:
+  using Command = int (*)(const Options&);
+
+  CLI::App& add(const char* name, Command command, const char* summary) {
+    return *app_.add_subcommand(name, summary)->callback([this, command] { chosen_ = command; });
+  }
+
+  CLI::App& add_report(const char* name, Command command, const char* summary) {
+    CLI::App& app = add(name, command, summary);
+    app.add_flag("--json", options_.json, "Print JSON, for scripts");
+    return app;
+  }
+
+  CLI::App& on_either_side(CLI::App& app) {
+    app.add_flag("--inbox", options_.inbox, "Work on the inbox of a process that is also a relay");
+    return app;
+  }
+
+  CLI::App& with_filters(CLI::App& app) {
+    const auto filter = [&](const char* name, std::optional<std::string>& into, const char* help) {
+      app.add_option_function<std::string>(
+          name, [&into](const std::string& value) { into = value; }, help);
+    };
+    filter("--topic", options_.filter.topic, "Only this topic");
+    filter("--key", options_.filter.key, "Only this msg_key");
+    filter("--type", options_.filter.type, "Only this msg_type");
+    filter("--status", options_.filter.status, "Only this status, such as DEAD");
+    filter("--error", options_.filter.error, "Only those whose last_error contains this");
+    filter("--since", options_.since, "Created at or after: 2h, 2026-01-31, 2026-01-31T08:00:00Z");
+    filter("--until", options_.until, "Created before");
+    return app;
+  }
+
+  void as_bulk_change(CLI::App& app) {
+    with_filters(app).add_option("ID", options_.ids, "Row ids or message ids");
+    app.add_flag("--dry-run", options_.dry_run, "Only count what would change");
+  }
+
+  void add_setup_commands() {
+    add("demo", demo, "Run two systems on SQLite and show the lines of defence at work");
+    add("init", init, "Write a commented starter config")
+        .add_option("--role", options_.role, "Both sides in one process, or one side")
+        ->check(CLI::IsMember({"local", "relay", "receiver"}))
+        ->capture_default_str();
+    add("migrate", migrate, "Create or upgrade Redoubt's tables")
+        .add_flag("--print", options_.print, "Print the SQL instead, without connecting");
+    add_report("doctor", doctor, "Check config, database, grants, handlers and peers");
+    add("run", run, "Relay and receive until SIGTERM");
+  }
+
+  void add_message_commands() {
+    CLI::App& sender = add_report("send", send, "Insert one message, for trying things out");
+    sender.add_option("TOPIC", options_.topic, "Its topic")->required();
+    sender.add_option("KEY", options_.key, "Its business key; \"\" for none")->required();
+    sender.add_option("PAYLOAD", options_.payload, "JSON; - reads standard input")->required();
+    sender.add_option("--type", options_.type, "Its msg_type");
+    on_either_side(add_report("status", status, "Counts, ages and top errors by topic"));
+    with_filters(on_either_side(add_report("list", list, "Find messages, newest first")))
+        .add_option("--limit", options_.limit, "How many to show")
+        ->check(CLI::Range(1, 10000))
+        ->capture_default_str();
+    on_either_side(add_report("show", show, "One message's story, and what waits behind it"))
+        .add_option("ID", options_.ids, "A row id or message id")
+        ->required()
+        ->expected(1);
+    as_bulk_change(on_either_side(add_report("retry", retry, "Try dead messages again")));
+    as_bulk_change(add_report("discard", discard, "Drop messages for good"));
+  }
+
+  CLI::App app_{"Gets each row of an outbox table applied on the other side, once and in order.",
+                "redoubt"};
+  Options options_;
+  Command chosen_ = nullptr;
+};
+
+int exit_code(const std::exception& error) {
+  const auto* schema = dynamic_cast<const store::SchemaError*>(&error);
+  const bool usage = dynamic_cast<const config::Error*>(&error) != nullptr ||
+                     dynamic_cast<const ops::BadRequest*>(&error) != nullptr ||
+                     (schema != nullptr && schema->kind == store::SchemaError::Kind::other_name);
+  return usage ? bad_usage : failure;
+}
+
+}  // namespace
+}  // namespace redoubt::cli
+
+int main(int argc, char** argv) {
+  using namespace redoubt;
+  try {
+    return cli::Parser().dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    log::flush();
+    std::cerr << "redoubt: " << text::printable(error.what(), 4 * limits::kib) << '\n';
+    return cli::exit_code(error);
+  }
+}

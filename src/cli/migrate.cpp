@@ -1,0 +1,34 @@
+#include <fmt/core.h>
+
+#include "cli/context.hpp"
+#include "cli/terminal.hpp"
+#include "store/schema.hpp"
+
+namespace redoubt::cli {
+
+int migrate(const Options& options) {
+  const Context context(options);
+  const config::Config& config = context.config();
+  if (options.print) {
+    fmt::print("{}", store::migration_script(config.database.engine, config.name));
+    return 0;
+  }
+  store::Migrated migrated;
+  try {
+    migrated = store::migrate(context.session(), config.name);
+  } catch (const db::Error& error) {
+    // A migration binds nothing of a user's, so the server's whole text may be shown.
+    throw std::runtime_error(
+        error.kind == db::Error::Kind::away
+            ? error.what()
+            : fmt::format("cannot migrate: {}. A DBA can run what `redoubt migrate --print` writes",
+                          error.detail));
+  }
+  print(paint(
+      migrated.from == migrated.to
+          ? fmt::format("{} is up to date, at version {}.", config.database.shown, migrated.to)
+          : fmt::format("Migrated {} to version {}.", config.database.shown, migrated.to)));
+  return 0;
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "cli/context.hpp"
+#include "cli/terminal.hpp"
+#include "core/json_writer.hpp"
+#include "ops/messages.hpp"
+#include "relay/rulings.hpp"
+#include "store/schema.hpp"
+
+namespace redoubt::cli {
+namespace {
+
+// One byte over the limit is enough to refuse it.
+std::string read_input(std::size_t limit) {
+  std::string text(limit + 1, '\0');
+  text.resize(std::fread(text.data(), 1, text.size(), stdin));
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  return text;
+}
+
+}  // namespace
+
+int send(const Options& options) {
+  const Context context(options);
+  const config::Config& config = context.config();
+  if (context.side() == store::Side::inbox) {
+    throw ops::BadRequest("this config is a receiver's; `send` works at the source");
+  }
+  const Message message{
+      .topic = options.topic,
+      .type = options.type,
+      .key = options.key.empty() ? std::nullopt : std::optional(options.key),
+      .payload = options.payload == "-" ? read_input(config.max_payload) : options.payload};
+  if (config.database.engine == db::Engine::sqlite) store::migrate(context.session(), config.name);
+  const std::int64_t id = ops::send(context.checked_session(), config, message);
+
+  if (!config.topics.contains(message.topic)) {
+    fmt::print(stderr, "redoubt: it will wait, as {}\n", relay::unconfigured_reason(message.topic));
+  }
+  json::Writer out;
+  out.open('{').member("id", id).member("topic", message.topic).member("key", message.key);
+  print(options.json ? out.close('}').take()
+                     : fmt::format("Inserted message {0}. `redoubt show {0}` follows it.", id));
+  return 0;
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,128 @@
+#include "cli/status.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/context.hpp"
+#include "cli/terminal.hpp"
+#include "core/json_writer.hpp"
+#include "relay/rulings.hpp"
+#include "store/inbox_row.hpp"
+
+namespace redoubt::cli {
+namespace {
+
+using ops::TopicStatus;
+using store::Side;
+
+std::vector<std::string> all_statuses(Side side) {
+  if (side == Side::outbox)
+    return {store::status_names.words.begin(), store::status_names.words.end()};
+  return {store::inbox_status_names.words.begin(), store::inbox_status_names.words.end()};
+}
+
+std::int64_t count_of(const TopicStatus& topic, const std::string& status) {
+  const auto found = topic.tally.counts.find(status);
+  return found == topic.tally.counts.end() ? 0 : found->second;
+}
+
+// The inbox has too many to show those that no row has.
+std::vector<std::string> shown_statuses(const std::vector<TopicStatus>& topics, Side side) {
+  std::vector<std::string> statuses = all_statuses(side);
+  std::erase_if(statuses, [&](const std::string& status) {
+    return side == Side::inbox && status != "APPLIED" && status != "DEAD" &&
+           std::ranges::none_of(topics, [&](const auto& topic) { return count_of(topic, status); });
+  });
+  return statuses;
+}
+
+void print_notes(const TopicStatus& topic, Side side) {
+  std::vector<std::vector<Cell>> notes;
+  const auto note = [&](const std::string& text, Tone tone) {
+    notes.push_back({{}, {text, tone}});
+  };
+  for (const auto& [error, count] : topic.tally.errors) {
+    notes.push_back({{fmt::format("{} x", count), Tone::plain, true}, {error}});
+  }
+  if (side == Side::outbox && topic.tally.oldest) {
+    if (!topic.configured && notes.empty())
+      note(relay::unconfigured_reason(topic.topic), Tone::bad);
+    if (topic.configured && !topic.owner) {
+      note("no relay is running for this topic; start `redoubt run`", Tone::warning);
+    }
+  }
+  if (count_of(topic, "DEAD") > 0) {
+    note(fmt::format("after a fix: redoubt retry --topic {}", topic.topic), Tone::faint);
+  }
+  if (notes.empty()) return;
+  print("\n" + paint(topic.topic, Tone::strong));
+  print_table(notes, "  ");
+}
+
+void write_topics(json::Writer& out, const std::vector<TopicStatus>& topics, Side side) {
+  out.name(side == Side::outbox ? "outbox" : "inbox").open('[');
+  for (const TopicStatus& topic : topics) {
+    out.open('{').member("topic", topic.topic).name("configured").boolean(topic.configured);
+    out.member("destination", topic.destination).member("owner", topic.owner);
+    out.name("counts").open('{');
+    for (const std::string& status : all_statuses(side))
+      out.member(status, count_of(topic, status));
+    const auto& oldest = topic.tally.oldest;
+    out.close('}').name("oldest_seconds");
+    out.raw(oldest ? fmt::format("{:.3f}", std::chrono::duration<double>(*oldest).count())
+                   : "null");
+    out.name("errors").open('[');
+    for (const auto& [error, count] : topic.tally.errors) {
+      out.open('{').member("error", error).member("count", count).close('}');
+    }
+    out.close(']').close('}');
+  }
+  out.close(']');
+}
+
+}  // namespace
+
+void print_status(const std::vector<TopicStatus>& topics, Side side) {
+  const std::vector<std::string> statuses = shown_statuses(topics, side);
+  std::vector<std::vector<Cell>> rows{{{side == Side::outbox ? "OUTBOX" : "INBOX", Tone::strong}}};
+  if (side == Side::outbox) rows[0].push_back({"TO", Tone::strong});
+  for (const std::string& status : statuses) rows[0].push_back({status, Tone::strong, true});
+  rows[0].push_back({"OLDEST", Tone::strong, true});
+  for (const TopicStatus& topic : topics) {
+    std::vector<Cell>& row = rows.emplace_back(std::vector<Cell>{{topic.topic}});
+    if (side == Side::outbox) {
+      row.push_back({topic.destination.value_or("not configured"),
+                     topic.configured ? Tone::plain : Tone::bad});
+    }
+    for (const std::string& status : statuses) {
+      const std::int64_t count = count_of(topic, status);
+      row.push_back(
+          {std::to_string(count), count == 0 ? Tone::faint : tone_of_status(status), true});
+    }
+    row.push_back({topic.tally.oldest ? describe(*topic.tally.oldest) : "-", Tone::plain, true});
+  }
+  print_table(rows);
+  for (const TopicStatus& topic : topics) print_notes(topic, side);
+}
+
+int status(const Options& options) {
+  const Context context(options);
+  const config::Config& config = context.config();
+  const store::Session& session = context.checked_session();
+  json::Writer out;
+  out.open('{').member("name", config.name);
+  bool first = true;
+  for (const Side side : {Side::outbox, Side::inbox}) {
+    const bool wanted = side == context.side() || (side == Side::inbox && config.is_receiver());
+    const auto topics = wanted ? ops::overview(session, config, side) : std::vector<TopicStatus>();
+    write_topics(out, topics, side);
+    if (options.json || !wanted) continue;
+    if (!std::exchange(first, false)) print();
+    print_status(topics, side);
+  }
+  if (options.json) print(out.close('}').take());
+  return 0;
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/overview.hpp"
+
+namespace redoubt::cli {
+
+// The table of `redoubt status`, and under it what needs attention.
+void print_status(const std::vector<ops::TopicStatus>& topics, store::Side side);
+
+}  // namespace redoubt::cli

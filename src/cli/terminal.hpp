@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Standard output for people. All text is made printable here, so a key or an error from outside
+// cannot move the cursor.
+namespace redoubt::cli {
+
+enum class Tone : std::uint8_t { plain, strong, faint, good, warning, bad };
+
+// Coloured on a terminal, unless NO_COLOR is set.
+std::string paint(std::string_view text, Tone tone = Tone::plain);
+Tone tone_of_status(std::string_view status);
+// Writes a line that is painted already, or is JSON.
+void print(std::string_view line = {});
+// "1 message", "3 messages".
+std::string counted(std::int64_t number, std::string_view noun);
+
+struct Cell {
+  std::string text;
+  Tone tone = Tone::plain;
+  bool right = false;
+};
+
+// Each row on a line, in aligned columns.
+void print_table(const std::vector<std::vector<Cell>>& rows, std::string_view indent = "");
+
+}  // namespace redoubt::cli

@@ -1,0 +1,145 @@
+#include "ops/doctor.hpp"
+
+#include <fmt/core.h>
+
+#include "ops/peers.hpp"
+#include "receiver/roster.hpp"
+#include "receiver/sql_handler.hpp"
+#include "relay/rulings.hpp"
+#include "store/outbox.hpp"
+#include "store/schema.hpp"
+
+namespace redoubt::ops {
+namespace {
+
+using Result = Finding::Result;
+
+class Doctor {
+ public:
+  Doctor(const config::Config& config, const peer::Seams& seams, const store::Session& session,
+         const std::function<void(const Finding&)>& report)
+      : config_(config), seams_(seams), session_(session), report_(report) {}
+
+  void run() {
+    const bool idle = !config_.is_relay() && !config_.is_receiver();
+    report_({"config", idle ? Result::warning : Result::ok,
+             idle ? "it has no [topics] and no [handlers], so there is nothing to do"
+                  : fmt::format("{}, named \"{}\"", config_.path, config_.name)});
+    if (check("database", [&] { return server(); })) {
+      if (schema()) tables();
+      for (const config::Handler* handler :
+           receiver::handlers_of(config_, config::Handler::Kind::sql)) {
+        check("handler " + handler->name, [&] {
+          receiver::check(*handler, session_.connection());
+          return "the database accepts its SQL";
+        });
+      }
+    }
+    peers();
+  }
+
+ private:
+  // `test` returns what it found, or throws what is wrong.
+  bool check(const std::string& name, const std::function<std::string()>& test) {
+    try {
+      report_({name, Result::ok, test()});
+      return true;
+    } catch (const std::runtime_error& error) {
+      report_({name, Result::failed, error.what()});
+      return false;
+    }
+  }
+
+  std::string server() {
+    return fmt::format("{} at {}", session_.connection().server_version(), config_.database.shown);
+  }
+
+  bool schema() {
+    try {
+      const auto version = store::require_schema(session_, config_.name);
+      report_({"schema", Result::ok, fmt::format("version {}", version)});
+      return true;
+    } catch (const store::SchemaError& error) {
+      const bool mends_itself = error.kind == store::SchemaError::Kind::outdated &&
+                                config_.database.engine == db::Engine::sqlite;
+      report_({"schema", mends_itself ? Result::warning : Result::failed,
+               fmt::format("{}{}", error.what(), mends_itself ? ", or let `run` do it" : "")});
+    } catch (const db::Error& error) {
+      report_({"schema", Result::failed,
+               fmt::format("{}; GRANT SELECT on redoubt_schema to this user", error.what())});
+    }
+    return false;
+  }
+
+  void tables() {
+    const bool granted = check("grants", [&] {
+      try {
+        if (config_.is_relay()) store::check_relay_grants(session_);
+        if (config_.is_receiver()) store::check_receiver_grants(session_);
+      } catch (const db::Error& error) {
+        throw std::runtime_error(
+            fmt::format("{}; on a writable primary, GRANT SELECT, INSERT, UPDATE, DELETE on the "
+                        "redoubt_ tables "
+                        "to this user",
+                        error.what()));
+      }
+      return "this user may read and write Redoubt's tables";
+    });
+    if (!granted || !config_.is_relay()) return;
+    for (const store::Backlog& backlog : store::Outbox(session_).survey()) {
+      if (config_.topics.contains(backlog.topic)) continue;
+      report_(
+          {"outbox", Result::warning,
+           fmt::format("{} waiting: {}", backlog.rows, relay::unconfigured_reason(backlog.topic))});
+    }
+  }
+
+  void reached(const std::string& name, const http::Endpoint& endpoint,
+               const std::optional<Failure>& failure, std::string_view found) {
+    const std::string url = http::shown_url(endpoint.url);
+    if (!failure) return report_({name, Result::ok, fmt::format("{} {}", url, found)});
+    const bool unreachable = failure->cause.starts_with("no connection");
+    report_({name, Result::failed,
+             fmt::format("{}: {}{}", url, failure->reason(),
+                         unreachable ? "; check the URL, and that it is running" : "")});
+  }
+
+  void peers() {
+    constexpr std::string_view signs = "answers, and the secrets match";
+    constexpr std::string_view listens = "takes connections (nothing was sent)";
+    for (const auto& [name, destination] : config_.destinations) {
+      const std::string title = "destination " + name;
+      if (destination.kind == config::Destination::Kind::receiver) {
+        reached(title, destination.endpoint, ping(seams_, config_, destination), signs);
+      } else if (destination.kind == config::Destination::Kind::webhook) {
+        reached(title, destination.endpoint, knock(seams_, destination.endpoint), listens);
+        if (!destination.keys.empty()) continue;
+        report_({title, Result::warning, "its requests are not signed; give it a `secret`"});
+      }
+    }
+    for (const auto& [name, source] : config_.sources) {
+      if (!source.callback) continue;
+      reached("callback " + name, *source.callback, ping(seams_, config_, name, *source.callback),
+              signs);
+    }
+    for (const config::Handler* handler :
+         receiver::handlers_of(config_, config::Handler::Kind::http)) {
+      reached("handler " + handler->name, handler->endpoint, knock(seams_, handler->endpoint),
+              listens);
+    }
+  }
+
+  const config::Config& config_;
+  const peer::Seams& seams_;
+  const store::Session& session_;
+  const std::function<void(const Finding&)>& report_;
+};
+
+}  // namespace
+
+void examine(const config::Config& config, const peer::Seams& seams, const store::Session& session,
+             const std::function<void(const Finding&)>& report) {
+  Doctor(config, seams, session, report).run();
+}
+
+}  // namespace redoubt::ops

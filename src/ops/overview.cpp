@@ -1,0 +1,32 @@
+#include "ops/overview.hpp"
+
+#include <algorithm>
+
+#include "store/leases.hpp"
+
+namespace redoubt::ops {
+
+std::vector<TopicStatus> overview(const store::Session& session, const config::Config& config,
+                                  store::Side side) {
+  const bool outbox = side == store::Side::outbox;
+  auto tallies = store::Search(session, side).tallies();
+  if (outbox) {
+    for (const auto& [name, topic] : config.topics) tallies.try_emplace(name);
+  } else {
+    for (const auto& [name, handlers] : config.handlers) tallies.try_emplace(name);
+  }
+  const auto leases = outbox ? store::Leases(session).all() : std::vector<store::Lease>();
+
+  std::vector<TopicStatus> topics;
+  for (auto& [name, tally] : tallies) {
+    TopicStatus status{.topic = name, .tally = std::move(tally)};
+    status.configured = outbox ? config.topics.contains(name) : config.handlers.contains(name);
+    if (outbox && status.configured) status.destination = config.topics.at(name).to;
+    const auto lease = std::ranges::find(leases, name, &store::Lease::name);
+    if (lease != leases.end() && lease->live) status.owner = lease->owner;
+    topics.push_back(std::move(status));
+  }
+  return topics;
+}
+
+}  // namespace redoubt::ops

@@ -1,0 +1,68 @@
+#include "ops/peers.hpp"
+
+#include <future>
+
+#include "peer/webhook.hpp"
+#include "receiver/plan.hpp"
+
+namespace redoubt::ops {
+namespace {
+
+template <typename Result, typename Start>
+Result wait_for(Start start) {
+  const auto promise = std::make_shared<std::promise<Result>>();
+  start([promise](Result result) { promise->set_value(std::move(result)); });
+  return promise->get_future().get();
+}
+
+peer::Outcome ask(const peer::Seams& seams, const config::Config& config,
+                  const config::Destination& receiver, const peer::Question& question) {
+  const peer::Client client(seams, config.name, receiver.name, receiver.endpoint, receiver.keys);
+  return wait_for<peer::Outcome>([&](peer::Done done) { client.ask(question, std::move(done)); });
+}
+
+peer::Outcome ask_own_inbox(const store::Session& session, const MessageId& id) {
+  const store::Snapshot inbox = store::Inbox(session).look(std::string(config::local), {&id, 1});
+  const auto row = inbox.rows.find(id);
+  return {.answers = {row == inbox.rows.end() ? Answer{} : receiver::answer_for(row->second)}};
+}
+
+}  // namespace
+
+std::optional<Failure> ping(const peer::Seams& seams, const config::Config& config,
+                            const config::Destination& receiver) {
+  return ask(seams, config, receiver, {}).failure;
+}
+
+std::optional<Failure> ping(const peer::Seams& seams, const config::Config& config,
+                            const std::string& source, const http::Endpoint& callback) {
+  const peer::Client client(seams, config.name, source, callback, config.sources.at(source).keys);
+  return wait_for<peer::Outcome>([&](peer::Done done) { client.confirm({}, std::move(done)); })
+      .failure;
+}
+
+std::optional<Failure> knock(const peer::Seams& seams, const http::Endpoint& endpoint) {
+  const auto reply = wait_for<http::Reply>([&](auto done) {
+    seams.transport.post({.endpoint = &endpoint, .only_connect = true}, std::move(done));
+  });
+  return reply.trouble == http::Reply::Trouble::none ? std::nullopt : peer::failure_of(reply);
+}
+
+std::optional<FarSide> far_side(const peer::Seams& seams, const config::Config& config,
+                                const store::Session& session, const store::Listing& row) {
+  using Kind = config::Destination::Kind;
+  const auto topic = config.topics.find(row.topic);
+  const auto found = config.destinations.find(
+      row.destination.value_or(topic == config.topics.end() ? "" : topic->second.to));
+  if (found == config.destinations.end() || found->second.kind == Kind::webhook) return {};
+  const config::Destination& destination = found->second;
+  const peer::Outcome outcome = destination.kind == Kind::local
+                                    ? ask_own_inbox(session, row.id)
+                                    : ask(seams, config, destination, {.ids = {row.id}});
+  if (outcome.failure) return FarSide{destination.name, "unreachable", outcome.failure->reason()};
+  const Answer& answer = outcome.answers.front();
+  return FarSide{destination.name, std::string(name_of(answer.status)),
+                 answer.reason.empty() ? std::nullopt : std::optional(answer.reason)};
+}
+
+}  // namespace redoubt::ops

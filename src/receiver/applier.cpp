@@ -1,0 +1,205 @@
+#include "receiver/applier.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "log/log.hpp"
+
+namespace redoubt::receiver {
+namespace {
+
+using Kind = db::Error::Kind;
+using Result = Trial::Result;
+
+// Throws an error that is no fault of the message.
+Trial trial_for(const db::Error& error, const Job& job, const Plan::Effect& effect) {
+  if (error.kind == Kind::away || error.kind == Kind::contention) throw db::Error(error);
+  Trial trial{.failure = {.cause = error.what(), .detail = error.detail},
+              .history = effect.history};
+  if (error.kind != Kind::timeout) return trial;
+  const Duration timeout = effect.route->handler->timeout;
+  if (job.kind != Job::Kind::alone && timeout > limits::batch_patience) {
+    trial.result = Result::too_slow;
+  }
+  trial.failure = {.blame = Blame::doubtful,
+                   .cause = fmt::format("the SQL timed out after {}; look for a lock that it waits "
+                                        "for, or raise the handler's `timeout`",
+                                        describe(timeout))};
+  return trial;
+}
+
+// The first handler that failed, and its job.
+std::optional<std::pair<std::size_t, Trial>> find_culprit(std::span<const Job> jobs,
+                                                          const Plan& plan,
+                                                          const db::Outcome& outcome) {
+  for (const Plan::Effect& effect : plan.effects) {
+    if (outcome.error && effect.end > outcome.results.size()) {
+      return std::pair(effect.job, trial_for(*outcome.error, jobs[effect.job], effect));
+    }
+    const auto expected = effect.route->handler->expect_rows;
+    const std::int64_t matched = outcome.results.at(effect.end - 1).matched;
+    if (expected && matched != *expected) {
+      const Failure failure{.cause = fmt::format("the SQL matched {} rows, and expect_rows is {}",
+                                                 matched, *expected)};
+      return std::pair(effect.job, Trial{.failure = failure, .history = effect.history});
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<MessageId> ids_and_links(std::span<const Job> jobs) {
+  std::vector<MessageId> ids;
+  for (const Job& job : jobs) {
+    ids.push_back(job.message.id);
+    if (job.message.after) ids.push_back(*job.message.after);
+  }
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+  return ids;
+}
+
+bool calls_procedures(std::span<const Job> jobs, Roster& roster) {
+  return std::ranges::any_of(jobs, [&](const Job& job) {
+    const config::Handler* handler = roster.route(job.message).handler;
+    return handler != nullptr &&
+           std::ranges::any_of(handler->sql, &db::HandlerSql::calls_procedure);
+  });
+}
+
+}  // namespace
+
+void Applier::run(std::vector<Job>& jobs) {
+  // In id order a predecessor comes first, and two transactions lock rows in the same order.
+  std::ranges::stable_sort(jobs, {}, [](const Job& job) { return job.message.id; });
+  sluggish_.clear();
+  refunds_.clear();
+  std::vector<Job*> tried;
+  apply(jobs, tried);
+  // Failures are written last, when it is known whether they add up to an outage.
+  inbox_.refund(refunds_);
+  record(tried);
+}
+
+void Applier::apply(std::span<Job> jobs, std::vector<Job*>& tried) {
+  std::size_t size = limits::chore_rows;
+  while (!jobs.empty()) {
+    Job& first = jobs.front();
+    if (first.trial) {
+      judge(first, *first.trial);
+      tried.push_back(&first);
+      jobs = jobs.subspan(1);
+      continue;
+    }
+    const auto most = std::min({size, jobs.size(), site_.roster.route(first.message).batch.load()});
+    const auto window = jobs.first(most);
+    const auto untried = std::ranges::find_if(window, [](const Job& job) { return !!job.trial; });
+    Attempt attempt = transact({window.begin(), untried});
+    if (attempt.split) {
+      size = attempt.planned / 2;
+      continue;
+    }
+    // After a failure the next is likely near, and what was sent past it is wasted.
+    size = attempt.trial ? (attempt.planned * 2) + 2 : std::min(size * 2, limits::chore_rows);
+    if (attempt.trial) jobs[attempt.planned].trial = std::move(attempt.trial);
+    if (attempt.committed) jobs = jobs.subspan(attempt.planned);
+  }
+}
+
+void Applier::judge(Job& job, Trial& trial) {
+  Route& route = site_.roster.route(job.message);
+  if (trial.result == Result::succeeded) {
+    site_.roster.succeeded(route, trial.started);
+  } else if (trial.result == Result::too_slow) {
+    sluggish_.insert(&route);
+  } else {
+    const Verdict verdict = site_.roster.failed(route, job.message, trial.history, trial.failure);
+    trial.counts = verdict.counts;
+    refunds_.insert(refunds_.end(), verdict.refunds.begin(), verdict.refunds.end());
+    log::write(verdict.counts ? log::Level::warn : log::Level::debug,
+               fmt::format("handler {} failed on message {}: {}", route.name, job.message.id.row,
+                           trial.failure.cause));
+  }
+}
+
+void Applier::record(const std::vector<Job*>& tried) {
+  if (tried.empty()) return;
+  std::vector<Job> together;
+  together.reserve(tried.size());
+  for (const Job* job : tried) together.push_back(*job);
+  transact(together);
+  for (std::size_t i = 0; i < tried.size(); ++i) tried[i]->answer = together[i].answer;
+}
+
+Applier::Attempt Applier::transact(std::span<Job> jobs) {
+  for (int round = 1;; ++round) {
+    try {
+      if (auto attempt = try_once(jobs)) return std::move(*attempt);
+    } catch (const db::Error& error) {
+      if (error.kind != Kind::contention) throw;
+      // Smaller transactions hold fewer of the handlers' locks.
+      if (jobs.size() > 1 && !jobs.front().trial) return {.planned = jobs.size(), .split = true};
+    }
+    if (round == limits::contention_retries) {
+      throw db::Error(Kind::contention, "", "other transactions keep getting in the way", "");
+    }
+  }
+}
+
+// Nothing if another transaction changed a row first.
+std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs) {
+  const Instant started = site_.seams.clock.steady();
+  db::Transaction transaction(session_.connection(),
+                              {.calls_procedures = calls_procedures(jobs, site_.roster)});
+  Plan plan(jobs, inbox_.look(jobs.front().message.source, ids_and_links(jobs)), site_.roster,
+            site_.seams, sluggish_);
+  const store::Inbox::Written written = inbox_.write(plan.writes, std::move(plan.statements));
+  if (written.raced) return std::nullopt;
+  if (auto culprit = find_culprit(jobs, plan, written.effects)) {
+    return Attempt{.planned = culprit->first, .trial = std::move(culprit->second)};
+  }
+  try {
+    transaction.commit();
+  } catch (const db::Error& error) {
+    // A deferred constraint fails only now, and does not say whose statement broke it.
+    if (plan.effects.empty()) throw;
+    const Plan::Effect& only = plan.effects.front();
+    Trial trial = trial_for(error, jobs[only.job], only);
+    if (plan.effects.size() > 1) return Attempt{.planned = plan.answers.size(), .split = true};
+    return Attempt{.planned = only.job, .trial = std::move(trial)};
+  }
+  announce(jobs, plan, started);
+  if (written.woke) site_.stir();
+  return Attempt{.planned = plan.answers.size(), .trial = plan.unbound, .committed = true};
+}
+
+void Applier::announce(std::span<Job> jobs, const Plan& plan, Instant started) {
+  const Duration each = (site_.seams.clock.steady() - started) / (std::ssize(plan.effects) + 1);
+  const auto fit =
+      static_cast<std::size_t>(limits::transaction_aim / std::max<Duration>(each, 1us));
+  const Route* previous = nullptr;
+  for (const Plan::Effect& effect : plan.effects) {
+    if (std::exchange(previous, effect.route) == effect.route) continue;
+    site_.roster.succeeded(*effect.route, started);
+    effect.route->batch = std::clamp<std::size_t>(fit, 1, limits::chore_rows);
+  }
+  bool left_work = false;
+  for (std::size_t i = 0; i < plan.answers.size(); ++i) {
+    Job& job = jobs[i];
+    job.answer = plan.answers[i];
+    if (!plan.changed[i]) continue;
+    const Answer::Status status = job.answer.status;
+    if (status == Answer::Status::dead && job.trial) {
+      site_.alerts.dead(job.message.topic, job.message.id, job.trial->failure.cause);
+    }
+    if (status == Answer::Status::held) {
+      left_work = true;
+    } else if (job.kind != Job::Kind::copy) {
+      site_.callbacks.add(job.message.source, job.answer);
+    }
+  }
+  if (left_work) site_.stir();
+}
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "core/loop.hpp"
+#include "receiver/applier.hpp"
+
+namespace redoubt::receiver {
+
+// Calls `http` handlers. No transaction is open meanwhile: a row is claimed for a while, and
+// called again by any instance if this one dies.
+class Caller final : public Loop {
+ public:
+  explicit Caller(Site& site) : site_(site), session_(site.connect()) {}
+
+  [[nodiscard]] std::string_view name() const override { return "caller"; }
+  Duration step() override;
+  bool drain() override;
+
+ private:
+  struct Call {
+    Job job;
+    const Route* route = nullptr;
+    Trial trial;
+    bool ended = false;
+  };
+  struct Ended {
+    std::uint64_t call = 0;
+    std::optional<Failure> failure;
+  };
+
+  void record_ended();
+  void renew_claims();
+  bool start_calls(const std::string& handler);
+  [[nodiscard]] std::size_t room_for(const Route& route, const Breaker& breaker) const;
+  void call(store::Kept kept, const Route& route);
+
+  Site& site_;
+  store::Session session_;
+  store::Inbox inbox_{session_};
+  Applier applier_{site_, session_};
+  std::map<std::uint64_t, Call> calls_;
+  std::uint64_t next_call_ = 0;
+  Mailbox<Ended> ended_{*this};
+  Pace renewal_;
+};
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/failure.hpp"
+#include "core/judge.hpp"
+#include "core/message.hpp"
+#include "store/inbox_row.hpp"
+
+namespace redoubt::receiver {
+
+// How a run of a handler ended, when that is still to be written down.
+struct Trial {
+  enum class Result : std::uint8_t { succeeded, failed, too_slow };
+
+  Result result = Result::failed;
+  Failure failure;
+  History history;
+  Instant started;
+  bool counts = false;  // once judged
+};
+
+// A reason to look at a message.
+struct Job {
+  enum class Kind : std::uint8_t {
+    copy,   // it came from the source
+    kept,   // it was read from the inbox
+    alone,  // the same, to run with its handler's whole timeout and past an open breaker
+  };
+
+  Kind kind = Kind::copy;
+  Message message;
+  std::optional<Trial> trial;
+  Answer answer;  // once done
+};
+
+inline std::vector<Job> jobs_for(std::vector<store::Kept> rows, Job::Kind kind) {
+  std::vector<Job> jobs;
+  jobs.reserve(rows.size());
+  for (store::Kept& kept : rows) jobs.push_back({.kind = kind, .message = std::move(kept.message)});
+  return jobs;
+}
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,206 @@
+#include "receiver/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/limits.hpp"
+#include "receiver/sql_handler.hpp"
+
+namespace redoubt::receiver {
+namespace {
+
+using store::InboxRow;
+using Status = store::InboxStatus;
+using Kind = config::Handler::Kind;
+
+auto state(const InboxRow& row) {
+  return std::tuple(row.status, row.handler, row.generation, row.attempts, row.unspent, row.after,
+                    row.wait);
+}
+
+void become(InboxRow& row, Status status, std::optional<Duration> wait = {}) {
+  row.status = status;
+  row.wait = wait;
+  if (status == Status::applied) row.last_error.reset();
+}
+
+bool in_call(const InboxRow& row) { return row.status == Status::calling && !row.is_due(); }
+
+// What a copy from the source changes in a row that has not settled.
+void take_copy(InboxRow& row, const Message& copy) {
+  // The newest link spares a wait for a predecessor that will never come. Older ones hold too.
+  if (row.status == Status::parked || row.status == Status::discarding) row.after = copy.after;
+  if (copy.discard) {
+    if (!in_call(row) && row.status != Status::discarding) become(row, Status::discarding);
+  } else if (copy.generation > row.generation && row.status != Status::discarding) {
+    row.generation = copy.generation;
+    row.attempts = row.unspent = 0;
+    if (!in_call(row)) become(row, Status::parked);
+  }
+}
+
+bool may_run(const InboxRow& row, const Job& job) {
+  switch (row.status) {
+    case Status::parked:
+      return true;
+    case Status::retrying:
+      return row.is_due();
+    case Status::calling:
+      return row.is_due() || job.trial;
+    case Status::stalled:
+    case Status::queued:
+      return job.kind != Job::Kind::copy;
+    case Status::slow:
+      return job.kind == Job::Kind::alone;
+    default:
+      return false;
+  }
+}
+
+Failure no_handler(const Message& message) {
+  return {.cause =
+              fmt::format("no handler for topic {0}, type {1}; add [handlers.{0}] or a type of "
+                          "it to the receiver's config",
+                          message.topic, message.type)};
+}
+
+}  // namespace
+
+Answer answer_for(const InboxRow& row) {
+  Answer answer{.id = row.id, .status = Answer::Status::held, .generation = row.generation};
+  if (row.status == Status::applied) {
+    answer.status = Answer::Status::applied;
+  } else if (row.status == Status::discarding || row.status == Status::discarded) {
+    answer.status = Answer::Status::discarded;
+  } else {
+    if (row.status == Status::dead) answer.status = Answer::Status::dead;
+    answer.reason = row.last_error.value_or("");
+  }
+  return answer;
+}
+
+Plan::Plan(std::span<Job> jobs, store::Snapshot snapshot, Roster& roster, const peer::Seams& seams,
+           const std::set<const Route*>& sluggish)
+    : snapshot_(std::move(snapshot)), roster_(roster), seams_(seams), sluggish_(sluggish) {
+  for (const Job& job : jobs) {
+    add(job);
+    if (unbound) return;
+  }
+}
+
+void Plan::add(const Job& job) {
+  const Message& message = job.message;
+  const bool is_new = !snapshot_.rows.contains(message.id);
+  if (is_new &&
+      (job.kind != Job::Kind::copy || snapshot_.is_forgotten(message.topic, message.id))) {
+    answers.push_back({.id = message.id, .status = Answer::Status::expired});
+    changed.push_back(false);
+    return;
+  }
+  InboxRow& row = snapshot_.rows[message.id];
+  if (is_new) {
+    const Instant now = seams_.clock.steady();
+    row = {.id = message.id,
+           .source = message.source,
+           .topic = message.topic,
+           .generation = message.generation,
+           .history = {.arrived = now, .last_try = now}};
+  }
+  const auto before = state(row);
+  if (!is_settled(row.status)) advance(row, job);
+  if (unbound) return;
+
+  answers.push_back(answer_for(row));
+  changed.push_back(is_new || state(row) != before);
+  // Copies of one message are neighbours, and share a write.
+  if (changed.back() && (writes.empty() || writes.back().row != &row)) {
+    writes.push_back({.row = &row,
+                      .first_copy = is_new ? &message : nullptr,
+                      .tried = job.trial || row.status == Status::applied});
+  }
+}
+
+void Plan::advance(InboxRow& row, const Job& job) {
+  if (job.trial && job.trial->result == Trial::Result::succeeded) {
+    become(row, Status::applied);
+    return;
+  }
+  if (job.kind == Job::Kind::copy) take_copy(row, job.message);
+  if (!link_has_settled(row)) return;
+  if (row.status == Status::discarding) become(row, Status::discarded);
+  if (job.message.discard || !may_run(row, job)) return;
+
+  Route& route = roster_.route(job.message);
+  row.handler = route.name;
+  if (job.trial) {
+    record(row, *job.trial, route);
+  } else {
+    start(row, job, route);
+  }
+}
+
+bool Plan::link_has_settled(InboxRow& row) {
+  if (!row.after || snapshot_.has_settled(row.topic, *row.after)) {
+    row.after.reset();
+    return true;
+  }
+  // A wake can miss a row that is parked at the same moment. The source's questions catch that,
+  // but it asks no more about a discarded message, so that one looks for itself.
+  if (row.status != Status::discarding) {
+    row.wait.reset();
+  } else if (!row.wait || row.is_due()) {
+    row.wait = probe_wait(row.unspent++, seams_.random);
+  }
+  return false;
+}
+
+void Plan::start(InboxRow& row, const Job& job, Route& route) {
+  if (route.is(Kind::ignore)) return become(row, Status::applied);
+
+  const bool alone = job.kind == Job::Kind::alone;
+  const Breaker breaker = route.breaker();
+  if (breaker.is_open() && !row.last_error) {
+    row.last_error = route.handler == nullptr
+                         ? no_handler(job.message).cause
+                         : fmt::format("handler {} is failing: {}", route.name, breaker.cause());
+  }
+  if (route.is(Kind::http)) return become(row, Status::queued);
+  if (breaker.is_open() && !alone) return become(row, Status::stalled);
+  if (sluggish_.contains(&route)) return become(row, Status::slow);
+
+  std::optional<Failure> failure = std::nullopt;
+  if (route.handler == nullptr) {
+    failure = no_handler(job.message);
+  } else {
+    const Duration timeout = route.handler->timeout;
+    failure = bind(*route.handler, job.message,
+                   alone ? timeout : std::min(timeout, limits::batch_patience), statements);
+  }
+  if (failure) {
+    unbound = {.failure = std::move(*failure), .history = row.history};
+    return;
+  }
+  effects.push_back(
+      {.job = answers.size(), .route = &route, .end = statements.size(), .history = row.history});
+  become(row, Status::applied);
+}
+
+void Plan::record(InboxRow& row, const Trial& trial, const Route& route) {
+  if (trial.result == Trial::Result::too_slow) return become(row, Status::slow);
+  row.last_error = trial.failure.reason();
+  const bool in_outage = route.breaker().is_open();
+  if (trial.counts && !in_outage) {
+    if (route.retry.spent(++row.attempts)) return become(row, Status::dead);
+    return become(row, Status::retrying,
+                  std::max(route.retry.wait(row.attempts, seams_.random),
+                           trial.failure.retry_after.value_or(0s)));
+  }
+  const Duration wait = std::min(probe_wait(row.unspent++, seams_.random),
+                                 route.retry.wait(row.attempts + 1, seams_.random));
+  if (!in_outage) return become(row, Status::retrying, wait);
+  become(row, route.is(Kind::http) ? Status::queued : Status::stalled);
+}
+
+}  // namespace redoubt::receiver

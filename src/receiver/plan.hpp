@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <span>
+#include <vector>
+
+#include "receiver/job.hpp"
+#include "receiver/roster.hpp"
+#include "store/inbox.hpp"
+
+namespace redoubt::receiver {
+
+// What one transaction does with some jobs, assuming that each handler succeeds. The rules between
+// relay and receiver (docs/architecture.md) are here, and no I/O.
+class Plan {
+ public:
+  // A handler to run; its statements end at `end` in `statements`.
+  struct Effect {
+    std::size_t job = 0;
+    Route* route = nullptr;
+    std::size_t end = 0;
+    History history;
+  };
+
+  // `sluggish` routes are not tried in a batch. Planning stops at a job that cannot be bound.
+  Plan(std::span<Job> jobs, store::Snapshot snapshot, Roster& roster, const peer::Seams& seams,
+       const std::set<const Route*>& sluggish);
+
+  std::vector<store::InboxWrite> writes;  // point into this plan and the jobs
+  store::Script statements;
+  std::vector<Effect> effects;
+  std::vector<Answer> answers;   // one for each job planned
+  std::vector<bool> changed;     // likewise
+  std::optional<Trial> unbound;  // of the job after the last planned
+
+ private:
+  void add(const Job& job);
+  void advance(store::InboxRow& row, const Job& job);
+  bool link_has_settled(store::InboxRow& row);
+  void start(store::InboxRow& row, const Job& job, Route& route);
+  void record(store::InboxRow& row, const Trial& trial, const Route& route);
+
+  store::Snapshot snapshot_;
+  Roster& roster_;
+  peer::Seams seams_;
+  const std::set<const Route*>& sluggish_;
+};
+
+Answer answer_for(const store::InboxRow& row);
+
+}  // namespace redoubt::receiver

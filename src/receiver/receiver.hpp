@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "peer/api.hpp"
+#include "peer/wire.hpp"
+#include "receiver/caller.hpp"
+#include "receiver/reviver.hpp"
+#include "receiver/site.hpp"
+#include "store/pool.hpp"
+
+namespace redoubt::receiver {
+
+// The side beside the target database.
+class Receiver {
+ public:
+  Receiver(const config::Config& config, const peer::Seams& seams, const store::Connect& connect,
+           alert::Alerts& alerts);
+
+  // These answer each id in its place, and only with what is committed. They are thread-safe, and
+  // throw peer::Refusal.
+  std::vector<Answer> accept(const std::string& source, std::vector<Message> messages);
+  std::vector<Answer> ask(const std::string& source, peer::Question question);
+
+  void serve_on(peer::Api& api);
+  [[nodiscard]] std::vector<Loop*> loops();
+
+ private:
+  template <typename Work>
+  std::vector<Answer> with_session(Work work);
+
+  Site site_;
+  store::Pool pool_;
+  Reviver reviver_{site_};
+  Soloist soloist_{site_};
+  Caller caller_{site_};
+};
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,53 @@
+#include "receiver/reviver.hpp"
+
+#include "core/limits.hpp"
+
+namespace redoubt::receiver {
+namespace {
+
+using store::InboxStatus;
+
+// A name that the config no longer has is in no outage: its rows find their new handler.
+Breaker breaker_of(Roster& roster, const std::string& handler) {
+  const Route* route = roster.named(handler);
+  return route == nullptr ? Breaker() : route->breaker();
+}
+
+}  // namespace
+
+bool Reviver::run(std::vector<store::Kept> rows) {
+  std::vector<Job> jobs = jobs_for(std::move(rows), Job::Kind::kept);
+  applier_.run(jobs);
+  return !jobs.empty();
+}
+
+Duration Reviver::step() {
+  bool worked = run(inbox_.due());
+  for (const std::string& handler : inbox_.handlers_with(InboxStatus::stalled)) {
+    if (breaker_of(site_.roster, handler).is_open()) continue;
+    worked |= run(inbox_.oldest(InboxStatus::stalled, handler, limits::chore_rows));
+  }
+  site_.alerts.database_answered();
+  return worked ? 0s : limits::due_poll;
+}
+
+Duration Soloist::step() {
+  bool worked = false;
+  for (const InboxStatus status : {InboxStatus::slow, InboxStatus::stalled}) {
+    for (const std::string& handler : inbox_.handlers_with(status)) {
+      const Breaker breaker = breaker_of(site_.roster, handler);
+      std::vector<store::Kept> rows;
+      if (breaker.probe_due(site_.seams.clock.steady())) {
+        rows = inbox_.to_probe(status, handler);
+      } else if (!breaker.is_open() && status == InboxStatus::slow) {
+        rows = inbox_.oldest(status, handler, 1);
+      }
+      std::vector<Job> jobs = jobs_for(std::move(rows), Job::Kind::alone);
+      applier_.run(jobs);
+      worked |= !jobs.empty();
+    }
+  }
+  return worked ? 0ms : 500ms;
+}
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,105 @@
+#include "receiver/sql_handler.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+
+namespace redoubt::receiver {
+namespace {
+
+// `path` is empty, or steps that each begin with a dot.
+std::optional<json::View> follow(std::string_view document, std::string_view path) {
+  if (document.empty()) return std::nullopt;
+  std::optional<json::View> value = json::View(document);
+  while (value && !path.empty()) {
+    const std::string_view step = path.substr(1, path.find('.', 1) - 1);
+    value = value->find(step);
+    path.remove_prefix(step.size() + 1);
+  }
+  return value;
+}
+
+std::optional<db::Value> to_value(json::View value) {
+  switch (value.type()) {
+    case json::Type::null:
+      return db::Value();
+    case json::Type::boolean:
+      return db::Value::boolean(value.raw() == "true");
+    case json::Type::number:
+      return db::Value::number(value.raw());
+    case json::Type::string:
+      if (auto text = value.string()) return db::Value(std::move(*text));
+      return std::nullopt;
+    default:
+      return db::Value(value.raw());
+  }
+}
+
+std::optional<db::Value> whole_value(const Message& message, std::string_view name) {
+  if (name == "key") return db::Value(message.key);
+  if (name == "payload") return db::Value(message.payload);
+  if (name == "id") return db::Value(message.id.text());
+  if (name == "source") return db::Value(message.source);
+  if (name == "topic") return db::Value(message.topic);
+  if (name == "type") return db::Value(message.type);
+  if (name == "headers") return message.headers.empty() ? db::Value() : db::Value(message.headers);
+  return std::nullopt;
+}
+
+std::optional<Failure> add_value(const config::Handler& handler, const Message& message,
+                                 const std::string& name, std::vector<db::Value>& values) {
+  std::optional<db::Value> value = whole_value(message, name);
+  if (!value) {
+    const auto field = follow(name.starts_with("payload") ? message.payload : message.headers,
+                              std::string_view(name).substr(name.find('.')));
+    if (!field && std::ranges::find(handler.optional, name) == handler.optional.end()) {
+      return Failure{.cause = fmt::format("{} is absent from the message; if it may be, list it in "
+                                          "the handler's `optional`",
+                                          name)};
+    }
+    value = field ? to_value(*field) : std::optional(db::Value());
+  }
+  if (!value) {
+    return Failure{.cause = fmt::format("{} has half a surrogate pair, which is not text", name)};
+  }
+  values.push_back(std::move(*value));
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Failure> bind(const config::Handler& handler, const Message& message,
+                            Duration timeout, store::Script& script) {
+  const std::size_t before = script.size();
+  for (const db::HandlerSql& sql : handler.sql) {
+    db::Statement statement{.sql = &sql.text, .timeout = timeout};
+    statement.values.reserve(sql.text.names.size());
+    for (const std::string& name : sql.text.names) {
+      if (auto failure = add_value(handler, message, name, statement.values)) {
+        script.resize(before);
+        return failure;
+      }
+    }
+    script.push_back(std::move(statement));
+  }
+  return std::nullopt;
+}
+
+void check(const config::Handler& handler, db::Connection& connection) {
+  using Kind = db::Error::Kind;
+  for (const db::HandlerSql& sql : handler.sql) {
+    try {
+      connection.check(sql.text);
+    } catch (const db::Error& error) {
+      if (error.kind == Kind::away || error.kind == Kind::timeout) throw;
+      // Nothing is bound yet, so the whole text can quote no payload.
+      throw config::Error(fmt::format("{}: the database refuses the SQL of handler {}: {}",
+                                      handler.where, handler.name, text::printable(error.detail)));
+    }
+  }
+}
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,112 @@
+#include "relay/dispatcher.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+
+namespace redoubt::relay {
+
+Dispatcher::Dispatcher(Site& site)
+    : site_(site), session_(site.connect()), last_active_(site.now()), next_poll_(site.now()) {
+  // Split evenly, since a destination that hangs keeps what it has.
+  const std::size_t budget =
+      std::max(limits::relay_buffered_bytes / std::max<std::size_t>(site.destinations.size(), 1),
+               limits::batch_bytes);
+  for (const auto& [name, topic] : site.config.topics) {
+    const Outlet fresh{.config = site.config.destinations.at(topic.to),
+                       .destination = *site.destinations.at(topic.to),
+                       .budget = budget};
+    Outlet& outlet = outlets_.try_emplace(topic.to, fresh).first->second;
+    lanes_.try_emplace(name, site, topic, outbox_, outlet, landings_);
+  }
+}
+
+void Dispatcher::land() {
+  for (const Landing& landing : landings_.take())
+    landing.lane->land(landing.flight, landing.outcome);
+  for (auto& [name, lane] : lanes_) {
+    if (lane.has_requests()) lane.settle();
+  }
+}
+
+void Dispatcher::poll() {
+  const Instant began = site_.now();
+  if (began < next_poll_) return;
+  const config::Config& config = site_.config;
+  next_poll_ = began + std::clamp((began - last_active_) / 8, config.poll_min, config.poll_max);
+
+  if (new_poll_.due(began)) {
+    for (const auto& [topic, lowest] : outbox_.new_topics()) {
+      if (const auto lane = lanes_.find(topic); lane != lanes_.end()) {
+        lane->second.intake().note_new(lowest);
+      }
+    }
+    new_poll_.ran(began, site_.now(), 0s, 3);
+  } else {
+    // The poll is slow while an old transaction holds back vacuum. Reading on from a remembered
+    // id is not, so topics that were just active do that.
+    for (auto& [name, lane] : lanes_) {
+      if (lane.last_active() > began - 1s) lane.intake().note_maybe_new();
+    }
+  }
+  if (const Instant now = site_.now(); due_poll_.due(now)) {
+    for (const std::string& topic : outbox_.topics_to_send()) {
+      if (const auto lane = lanes_.find(topic); lane != lanes_.end())
+        lane->second.intake().note_due();
+    }
+    due_poll_.ran(now, site_.now(), limits::due_poll, 10);
+  }
+}
+
+// A different one comes first each time, so that topics take turns at a destination.
+std::vector<Lane*> Dispatcher::busy_lanes() {
+  std::vector<Lane*> busy;
+  for (auto& [name, lane] : lanes_) {
+    if (!lane.is_idle()) busy.push_back(&lane);
+  }
+  if (!busy.empty()) {
+    const auto first = static_cast<std::ptrdiff_t>(site_.seams.random.next() % busy.size());
+    std::rotate(busy.begin(), busy.begin() + first, busy.end());
+  }
+  return busy;
+}
+
+void Dispatcher::send(const std::vector<Lane*>& lanes) {
+  for (bool sent = true; sent;) {
+    sent = false;
+    for (Lane* lane : lanes) sent |= lane->send();
+  }
+}
+
+Duration Dispatcher::step() {
+  land();
+  // Before any reading, so that the other side is never idle while this one is busy.
+  send(busy_lanes());
+  poll();
+  const std::vector<Lane*> lanes = busy_lanes();
+  bool found = false;
+  for (Lane* lane : lanes) {
+    if (!lane->read()) continue;
+    found = true;
+    lane->send();
+  }
+  send(lanes);
+
+  const Instant now = site_.now();
+  if (!found) return std::max<Duration>(next_poll_ - now, 0s);
+  last_active_ = now;
+  next_poll_ = std::min(next_poll_, now + site_.config.poll_min);
+  return 0s;
+}
+
+bool Dispatcher::drain() {
+  land();
+  bool done = true;
+  for (auto& [name, lane] : lanes_) {
+    lane.stand_down();
+    done &= !lane.has_requests();
+  }
+  return done;
+}
+
+}  // namespace redoubt::relay

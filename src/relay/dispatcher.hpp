@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/loop.hpp"
+#include "relay/lane.hpp"
+
+namespace redoubt::relay {
+
+// Line 1. One poll serves all topics. Requests run in the background, so reading and settling
+// overlap with them, and a destination that hangs delays no other.
+class Dispatcher final : public Loop {
+ public:
+  explicit Dispatcher(Site& site);
+
+  [[nodiscard]] std::string_view name() const override { return "dispatcher"; }
+  Duration step() override;
+  bool drain() override;
+
+ private:
+  void land();
+  void poll();
+  static void send(const std::vector<Lane*>& lanes);
+  [[nodiscard]] std::vector<Lane*> busy_lanes();
+
+  Site& site_;
+  store::Session session_;
+  store::Outbox outbox_{session_};
+  Mailbox<Landing> landings_{*this};
+  std::map<std::string, Outlet> outlets_;
+  std::map<std::string, Lane> lanes_;
+
+  Instant last_active_;
+  Instant next_poll_;
+  Pace new_poll_;
+  Pace due_poll_;
+};
+
+}  // namespace redoubt::relay

@@ -1,0 +1,228 @@
+#include "relay/intake.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace redoubt::relay {
+namespace {
+
+using store::OutboxRow;
+
+constexpr std::size_t probe_page = 100;
+
+// Enough for every request under way and the next, or for a slow key in each of them.
+std::size_t capacity_for(const config::Destination& destination) {
+  return std::max(destination.max_batch * (destination.max_concurrency + 1), 2 * limits::read_rows);
+}
+
+void drop_body(OutboxRow& row) {
+  row.message.payload = row.message.headers = {};
+  row.payload_bytes = row.headers_bytes = 0;
+  row.has_body = true;
+}
+
+void trim_in_place(std::string& text) {
+  const std::string_view kept = text::trim(text);
+  if (kept.size() != text.size()) text = std::string(kept);
+}
+
+}  // namespace
+
+Intake::Intake(Site& site, const config::Topic& topic, const store::Outbox& outbox, Window& window)
+    : site_(site),
+      topic_(topic),
+      outbox_(outbox),
+      window_(window),
+      parks_(site.destinations.at(topic.to)->parks()),
+      capacity_(capacity_for(site.config.destinations.at(topic.to))),
+      read_limit_(limits::read_rows) {}
+
+void Intake::note_new(std::int64_t lowest) {
+  new_waiting_ = true;
+  if (!window_.contains(lowest)) rewind(lowest);
+}
+
+void Intake::rewind(std::optional<std::int64_t> to) {
+  if (!to) return;
+  cursor_ = std::min(cursor_, *to - 1);
+  new_waiting_ = true;
+}
+
+void Intake::note_woken() {
+  look_behind_ = {};
+  new_waiting_ = true;
+}
+
+bool Intake::refill(std::size_t bytes) {
+  const std::size_t room = capacity_ - std::min(capacity_, window_.rows());
+  // While requests can still be made, a read waits until it is worth its round trips.
+  const bool worthwhile = room >= limits::read_rows && bytes >= limits::batch_bytes / 2;
+  if (room == 0 || bytes == 0 || (!worthwhile && window_.has_ready())) return false;
+  const std::size_t rows = std::min(room, read_limit_);
+  const std::size_t before = window_.bytes();
+  const bool found_due = due_waiting_ && read_due((rows + 1) / 2, bytes);
+  const std::size_t left = bytes - std::min(bytes, std::max(window_.bytes(), before) - before);
+  const bool found_new = new_waiting_ && left > 0 && read_new(rows, left);
+  return found_due || found_new;
+}
+
+bool Intake::read_due(std::size_t rows, std::size_t bytes) {
+  std::erase_if(due_taken_, [&](std::int64_t id) { return !window_.contains(id); });
+  Rows found = outbox_.read_due(topic_.name, {due_taken_.begin(), due_taken_.end()}, rows);
+  const bool full = found.size() == rows;
+  // Due while in memory means that an operator changed it, so the copy there is out of date.
+  for (const OutboxRow& row : found) {
+    if (window_.contains(row.message.id.row)) rewind(window_.evict_chain(row.message));
+  }
+  due_waiting_ = !fit(found, bytes) || full;
+  for (const OutboxRow& row : found) due_taken_.insert(row.message.id.row);
+  std::ranges::sort(found, {}, [](const OutboxRow& row) { return row.message.id; });
+  const bool any = !found.empty();
+  admit(std::move(found), false);
+  return any;
+}
+
+bool Intake::read_new(std::size_t rows, std::size_t bytes) {
+  look_behind();
+  Rows found = outbox_.read_new(topic_.name, cursor_, rows);
+  const bool full = found.size() == rows;
+  new_waiting_ = !fit(found, bytes) || full;
+  if (found.empty()) return false;
+  cursor_ = found.back().message.id.row;
+  admit(std::move(found), true);
+  return true;
+}
+
+// The poll reports only the lowest waiting id, which hides a late commit above rows under way.
+void Intake::look_behind() {
+  const Instant began = site_.now();
+  if (window_.rows() == 0 || !look_behind_.due(began)) return;
+  for (const std::int64_t id : outbox_.new_ids(topic_.name, cursor_, window_.rows() + 1)) {
+    if (window_.contains(id)) continue;
+    rewind(id);
+    break;
+  }
+  look_behind_.ran(began, site_.now(), 0s, 30);
+}
+
+bool Intake::fit(Rows& rows, std::size_t bytes) {
+  std::size_t count = 0;
+  for (std::size_t used = 0; count < rows.size() && used < bytes; ++count) {
+    const OutboxRow& row = rows[count];
+    if (!window_.contains(row.message.id.row) && row.payload_bytes <= site_.config.max_payload) {
+      used += Window::weight(row);
+    }
+  }
+  const bool all = count == rows.size();
+  // Some engines read a large payload just to tell its size, so ask for little more than fits.
+  read_limit_ = std::min(all ? read_limit_ * 2 : (count * 2) + 8, limits::read_rows);
+  rows.resize(count);
+  return all;
+}
+
+// Returns the rows that can be sent, complete.
+Intake::Rows Intake::screen(Rows rows, std::vector<store::Change>& changes) const {
+  std::erase_if(rows, [&](OutboxRow& row) {
+    if (window_.contains(row.message.id.row)) return true;
+    if (row.message.discard) {
+      drop_body(row);
+      if (!parks_) changes.push_back(discarded(row));
+      return !parks_;
+    }
+    const auto problem =
+        size_problem(row.payload_bytes, site_.config.max_payload, row.headers_bytes);
+    if (problem) changes.push_back(rulings_.unsendable(row, *problem));
+    return problem.has_value();
+  });
+  outbox_.load_bodies(rows);
+  std::erase_if(rows, [&](OutboxRow& row) {
+    Message& message = row.message;
+    message.source = site_.config.name;
+    trim_in_place(message.payload);
+    trim_in_place(message.headers);
+    if (message.headers == "null") message.headers.clear();
+    auto problem = label_problem(message);
+    if (message.discard) {
+      // The tombstone of a row that died of its key or type must still get through.
+      if (problem) message.type = message.topic;
+      if (label_problem(message)) message.key.reset();
+      return false;
+    }
+    if (!problem) problem = payload_problem(message.payload);
+    if (problem) changes.push_back(rulings_.unsendable(row, *problem));
+    return problem.has_value();
+  });
+  return rows;
+}
+
+bool Intake::must_wait(const OutboxRow& row, const store::Link& link) const {
+  if (row.message.discard) return false;
+  if (window_.contains(link.id.row)) {
+    // One slow key must not fill the window.
+    return !parks_ && window_.queued_with(row.message) >= limits::rows_per_key;
+  }
+  // A receiver cannot wait for a message that went somewhere else.
+  return !parks_ || link.destination.value_or(topic_.to) != topic_.to;
+}
+
+void Intake::admit(Rows rows, bool in_id_order) {
+  std::vector<store::Change> changes;
+  rows = screen(std::move(rows), changes);
+  const auto links = topic_.ordered ? outbox_.links(rows) : std::map<std::int64_t, store::Link>();
+  std::set<std::int64_t> set_aside;
+  for (const store::Change& change : changes) set_aside.insert(change.id.row);
+
+  for (OutboxRow& row : rows) {
+    const auto found = links.find(row.message.id.row);
+    if (found == links.end()) {
+      window_.add(std::move(row));
+      continue;
+    }
+    const store::Link& link = found->second;
+    row.message.after = link.id;
+    if (in_id_order && link.is_new && !window_.contains(link.id.row) &&
+        !set_aside.contains(link.id.row)) {
+      rewind(link.id.row);  // it committed behind the cursor; both are read again
+    } else if (must_wait(row, link)) {
+      changes.push_back(rulings_.held_back(row, link.id));
+      set_aside.insert(row.message.id.row);
+    } else {
+      window_.add(std::move(row));
+    }
+  }
+  if (outbox_.apply(changes)) note_woken();
+}
+
+bool Intake::probe_among(const Rows& rows) {
+  for (const OutboxRow& row : rows) {
+    if (!probed_.insert(row.message.chain()).second) continue;
+    const std::int64_t own = row.message.id.row;
+    const bool chained = topic_.ordered && row.message.key;
+    Rows probe =
+        outbox_.read_if_sendable(chained ? outbox_.first_of_key(row.message).value_or(own) : own);
+    if (probe.empty() && parks_) probe = outbox_.read_if_sendable(own);
+    admit(std::move(probe), false);
+    if (window_.has_ready()) return true;
+  }
+  return false;
+}
+
+void Intake::add_probe() {
+  if (probed_.size() >= limits::probed_keys) probed_.clear();
+  if (probe_among(outbox_.newest(topic_.name, end, probe_page))) return;
+  const Rows older = outbox_.newest(topic_.name, probe_cursor_, probe_page);
+  if (probe_among(older)) return;
+  probe_cursor_ = older.size() < probe_page ? end : older.back().message.id.row;
+  if (probe_cursor_ == end) probed_.clear();
+  // Those that were probed before, the one that has waited longest first.
+  admit(outbox_.read_due(topic_.name, {}, 1), false);
+}
+
+void Intake::settle_discards() {
+  if (!parks_ && std::exchange(due_waiting_, false))
+    admit(outbox_.read_discards(topic_.name), false);
+}
+
+}  // namespace redoubt::relay

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <vector>
+
+#include "core/judge.hpp"
+#include "core/loop.hpp"
+#include "relay/intake.hpp"
+#include "relay/outlet.hpp"
+
+namespace redoubt::relay {
+
+class Lane;
+
+struct Landing {
+  Lane* lane = nullptr;
+  std::uint64_t flight = 0;
+  peer::Outcome outcome;
+};
+
+// One topic's way from the outbox to its destination: read, send, judge, write down.
+class Lane {
+ public:
+  Lane(Site& site, const config::Topic& topic, const store::Outbox& outbox, Outlet& outlet,
+       Mailbox<Landing> landings);
+
+  [[nodiscard]] Intake& intake() { return intake_; }
+  [[nodiscard]] bool is_idle() const { return window_.rows() == 0 && !intake_.has_news(); }
+  [[nodiscard]] bool has_requests() const { return !flights_.empty(); }
+  // When it last found rows.
+  [[nodiscard]] Instant last_active() const { return last_active_; }
+
+  void land(std::uint64_t flight, const peer::Outcome& outcome);
+  // Writes outcomes down. If that throws they are kept, and the lane rests a moment.
+  void settle();
+  // Returns whether it found rows.
+  bool read();
+  // Makes one request, if one may be made.
+  bool send();
+  // Forgets what is not under way; the outbox still has it.
+  void stand_down();
+
+ private:
+  struct Flight {
+    std::uint64_t number = 0;
+    Window::Rows rows;
+    Instant started;
+    bool probe = false;
+    bool landed = false;
+    bool failed = false;
+  };
+
+  [[nodiscard]] bool in_outage() const;
+  [[nodiscard]] bool may_probe() const;
+  void succeeded(const Flight& flight, const std::vector<Answer>& answers);
+  void failed(Flight& flight, const Failure& failure);
+  void destination_answered(const Flight& flight);
+  template <typename Work>
+  auto on_window(Work work);
+
+  Site& site_;
+  const config::Topic& topic_;
+  const store::Outbox& outbox_;
+  Outlet& outlet_;
+  Mailbox<Landing> landings_;
+  Window window_;
+  Intake intake_;
+  Rulings rulings_{site_, topic_};
+  Judge judge_;
+
+  std::list<Flight> flights_;
+  std::uint64_t next_flight_ = 0;
+  std::vector<store::Change> changes_;
+  std::vector<MessageId> refunds_;
+  std::size_t batch_limit_;
+  bool entered_ = false;  // may send, by the last look at the lease
+  Instant resting_until_ = Instant::min();
+  Instant next_probe_search_ = Instant::min();
+  Instant last_active_ = Instant::min();
+};
+
+}  // namespace redoubt::relay

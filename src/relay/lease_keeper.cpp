@@ -1,0 +1,109 @@
+#include "relay/lease_keeper.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "log/log.hpp"
+
+namespace redoubt::relay {
+namespace {
+
+constexpr char instance_mark = '@';  // no topic has one
+
+// Only instances with the same topics share evenly. Otherwise one could give up a topic that no
+// other knows.
+std::string kin_of(const config::Config& config) {
+  std::string topics;
+  for (const auto& [name, topic] : config.topics) topics += name + " ";
+  return fmt::format("{}{:x}/", instance_mark, std::hash<std::string>{}(topics));
+}
+
+bool contains(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+LeaseKeeper::LeaseKeeper(Site& site)
+    : site_(site),
+      session_(site.connect()),
+      owner_(site.seams.random.token()),
+      kin_(kin_of(site.config)) {}
+
+std::size_t LeaseKeeper::fair_share(const std::vector<store::Lease>& leases) const {
+  const auto others =
+      static_cast<std::size_t>(std::ranges::count_if(leases, [&](const auto& lease) {
+        return lease.live && lease.name.starts_with(kin_) && lease.owner != owner_;
+      }));
+  return (site_.config.topics.size() + others) / (others + 1);
+}
+
+std::vector<std::string> LeaseKeeper::own_topics(const std::vector<store::Lease>& leases) const {
+  std::vector<std::string> topics;
+  for (const store::Lease& lease : leases) {
+    if (lease.owner == owner_ && lease.name.front() != instance_mark) topics.push_back(lease.name);
+  }
+  return topics;
+}
+
+std::vector<std::string> LeaseKeeper::wanted(const std::vector<store::Lease>& leases) const {
+  std::set<std::string_view> taken;
+  for (const store::Lease& lease : leases) {
+    if (lease.live) taken.insert(lease.name);
+  }
+  std::vector<std::string> names;
+  const std::size_t have = own_topics(leases).size();
+  const std::size_t share = fair_share(leases);
+  for (const auto& [name, topic] : site_.config.topics) {
+    if (have + names.size() < share && !taken.contains(name)) names.push_back(name);
+  }
+  if (!taken.contains(kin_ + owner_)) names.push_back(kin_ + owner_);
+  return names;
+}
+
+bool LeaseKeeper::hand_over(const std::vector<std::string>& topics) {
+  std::vector<std::string> idle;
+  for (const std::string& topic : topics) {
+    if (site_.tenure.end(topic)) idle.push_back(topic);
+  }
+  leases_.release(idle, owner_);
+  return idle.size() == topics.size();
+}
+
+Duration LeaseKeeper::step() {
+  const Duration term = site_.config.lease;
+  // Counted from before the renewal, so this instance stops before another may start.
+  const Instant until = site_.now() + term;
+  std::vector<store::Lease> leases = leases_.renew(owner_, term);
+  if (const auto names = wanted(leases); !names.empty()) leases = leases_.take(names, owner_, term);
+
+  std::vector<std::string> kept = own_topics(leases);
+  const auto share = static_cast<std::ptrdiff_t>(std::min(fair_share(leases), kept.size()));
+  const std::vector<std::string> surplus(kept.begin() + share, kept.end());
+  kept.erase(kept.begin() + share, kept.end());
+  for (const std::string& topic : kept) site_.tenure.extend(topic, until);
+  for (const std::string& topic : held_) {
+    if (!contains(kept, topic)) site_.tenure.end(topic);
+  }
+  if (kept != held_) {
+    log::info("instance {} holds {} of {} topics", owner_, kept.size(), site_.config.topics.size());
+  }
+  held_ = std::move(kept);
+  const bool handed_over = hand_over(surplus);
+
+  for (const store::Lease& lease : leases) {
+    if (!lease.live && lease.name.front() == instance_mark) leases_.forget_expired(lease.name);
+  }
+  site_.alerts.database_answered();
+  return handed_over ? std::min<Duration>(term / 4, 1s) : 50ms;
+}
+
+bool LeaseKeeper::drain() {
+  // Renewed meanwhile: a slow answer must not let another instance send the same.
+  if (!hand_over(own_topics(leases_.renew(owner_, site_.config.lease)))) return false;
+  leases_.release({kin_ + owner_}, owner_);
+  return true;
+}
+
+}  // namespace redoubt::relay

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "peer/api.hpp"
+#include "relay/dispatcher.hpp"
+#include "relay/lease_keeper.hpp"
+#include "relay/surveyor.hpp"
+#include "relay/sweeper.hpp"
+#include "store/pool.hpp"
+
+namespace redoubt::relay {
+
+// The side beside the source database.
+class Relay {
+ public:
+  // `destinations` has one for each of the config's.
+  Relay(const config::Config& config, const peer::Seams& seams, const store::Connect& connect,
+        alert::Alerts& alerts, Destinations destinations);
+
+  // A receiver's callback. Thread-safe; throws peer::Refusal.
+  void confirm(const std::string& destination, const std::vector<Answer>& answers);
+
+  void serve_on(peer::Api& api);
+  [[nodiscard]] std::vector<Loop*> loops();
+
+ private:
+  Site site_;
+  store::Pool pool_;
+  LeaseKeeper leases_{site_};
+  Dispatcher dispatcher_{site_};
+  Sweeper sweeper_{site_};
+  Surveyor surveyor_{site_};
+};
+
+}  // namespace redoubt::relay

@@ -1,0 +1,162 @@
+#include "relay/rulings.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "log/log.hpp"
+
+namespace redoubt::relay {
+namespace {
+
+using store::Change;
+using store::OutboxRow;
+using store::Status;
+using Said = Answer::Status;
+
+// More would not lengthen any wait.
+std::int64_t one_more(std::int64_t unspent) { return std::min<std::int64_t>(unspent + 1, 8); }
+
+// Without jitter, so that rows asked about together stay together.
+void ask_later(Change& change, std::int64_t unspent) {
+  change.terms.unspent = unspent;
+  change.terms.wait = std::min(limits::first_question * (1U << static_cast<unsigned>(unspent)),
+                               limits::slowest_probe);
+}
+
+void send_later(Change& change, Duration wait) {
+  change.terms.resend = change.terms.status == Status::sent;
+  change.terms.wait = wait;
+}
+
+Change confirmed(const OutboxRow& row) {
+  Change change(row);
+  change.terms.status = Status::confirmed;
+  change.explain(std::nullopt);
+  return change;
+}
+
+}  // namespace
+
+Change discarded(const OutboxRow& row) {
+  Change change(row);
+  change.terms.status = Status::discarded;
+  return change;
+}
+
+std::string unconfigured_reason(const std::string& topic) {
+  return fmt::format(
+      "topic \"{}\" is not configured; {}", topic,
+      text::is_topic(topic)
+          ? fmt::format("add [topics.\"{}\"] to the config and restart", topic)
+          : "a topic is 1 to 128 of A-Z a-z 0-9 . _ -, so correct or discard its rows");
+}
+
+Change Rulings::routed(const OutboxRow& row) const {
+  Change change(row);
+  change.terms.destination = topic_.to;
+  return change;
+}
+
+Change Rulings::delivered(const OutboxRow& row, const Answer& answer) const {
+  Change change = told(row, answer);
+  change.terms.destination = topic_.to;
+  if (answer.status == Said::held && !row.message.discard) {
+    ask_later(change, 0);
+    change.terms.keep_link = false;
+    if (row.message.after) change.terms.waits_for = row.message.after->row;
+  }
+  return change;
+}
+
+Change Rulings::told(const OutboxRow& row, const Answer& answer) const {
+  if (answer.status == Said::applied) return confirmed(row);
+  if (answer.status == Said::discarded) return discarded(row);
+  if (row.message.discard) {
+    return answer.status == Said::expired
+               ? discarded(row)
+               : excused(row, {.cause = "the receiver has not yet accepted the discard"});
+  }
+  if (answer.status == Said::expired) {
+    return unsendable(row,
+                      "expired: the receiver has purged its inbox past this message, and cannot "
+                      "tell whether it was applied; check by hand, then discard it");
+  }
+  // A verdict on an older generation says nothing of this one.
+  const bool is_dead = answer.status == Said::dead && answer.generation >= row.message.generation;
+  if (row.status != Status::dead) {
+    if (is_dead) return given_up(row, {.cause = "the receiver gave up", .detail = answer.reason});
+    if (answer.status != Said::held) {
+      return charged(row, {.cause = "the receiver does not know this message"});
+    }
+  }
+  Change change(row);
+  if (row.status != Status::dead) change.terms.status = Status::sent;
+  change.terms.keep_link = true;
+  if (!answer.reason.empty()) {
+    change.explain(answer.reason);
+  } else if (row.status != Status::dead) {
+    change.explain(std::nullopt);
+  }
+  ask_later(change, one_more(row.unspent));
+  return change;
+}
+
+Change Rulings::charged(const OutboxRow& row, const Failure& failure) const {
+  // A tombstone must arrive, or its successors wait for ever.
+  if (row.message.discard) return excused(row, failure);
+  const std::int64_t attempts = row.attempts + 1;
+  const bool spent = topic_.retry.spent(attempts);
+  Change change = spent ? given_up(row, failure) : routed(row);
+  change.terms.attempts = attempts;
+  if (spent) return change;
+  const Duration wait =
+      std::max(topic_.retry.wait(attempts, site_.seams.random), failure.retry_after.value_or(0s));
+  send_later(change, wait);
+  change.explain(failure.reason());
+  log::warn("topic {}: message {} failed on attempt {}: {}. Next try in {}", topic_.name,
+            row.message.id.row, attempts, failure.cause, describe(wait));
+  return change;
+}
+
+Change Rulings::excused(const OutboxRow& row, const Failure& failure) const {
+  Change change = routed(row);
+  Duration wait = probe_wait(row.unspent, site_.seams.random);
+  // Where the message may be at fault, a quicker ladder sets the pace, to find out sooner.
+  if (failure.blame == Blame::doubtful && row.unspent == 0) {
+    wait = std::min(wait, topic_.retry.wait(row.attempts + 1, site_.seams.random));
+  }
+  send_later(change, std::max(wait, failure.retry_after.value_or(0s)));
+  change.terms.unspent = one_more(row.unspent);
+  change.explain(failure.reason());
+  return change;
+}
+
+Change Rulings::unsendable(const OutboxRow& row, const std::string& why) const {
+  Change change = routed(row);
+  change.terms.status = Status::dead;
+  change.explain(why);
+  site_.alerts.dead(topic_.name, row.message.id, why);
+  return change;
+}
+
+Change Rulings::given_up(const OutboxRow& row, const Failure& failure) const {
+  Change change = unsendable(row, failure.cause);
+  change.explain(failure.reason());
+  if (row.status == Status::sent) change.terms.destination.reset();
+  // It may yet prove applied.
+  if (site_.destinations.at(topic_.to)->parks()) ask_later(change, 1);
+  return change;
+}
+
+Change Rulings::held_back(const OutboxRow& row, MessageId predecessor) const {
+  Change change = routed(row);
+  change.terms.resend = row.status == Status::sent;
+  change.terms.unspent = row.unspent;
+  change.terms.waits_for = predecessor.row;
+  return change;
+}
+
+}  // namespace redoubt::relay

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "core/failure.hpp"
+#include "relay/site.hpp"
+#include "store/outbox_row.hpp"
+
+namespace redoubt::relay {
+
+// What each kind of news makes of an outbox row: the status table of docs/guarantees.md. A row
+// that goes DEAD raises an alert.
+class Rulings {
+ public:
+  Rulings(Site& site, const config::Topic& topic) : site_(site), topic_(topic) {}
+
+  // The answer to the message itself.
+  [[nodiscard]] store::Change delivered(const store::OutboxRow& row, const Answer& answer) const;
+  // An answer that came later, to a question or by a callback.
+  [[nodiscard]] store::Change told(const store::OutboxRow& row, const Answer& answer) const;
+
+  [[nodiscard]] store::Change charged(const store::OutboxRow& row, const Failure& failure) const;
+  [[nodiscard]] store::Change excused(const store::OutboxRow& row, const Failure& failure) const;
+  [[nodiscard]] store::Change unsendable(const store::OutboxRow& row, const std::string& why) const;
+  [[nodiscard]] store::Change given_up(const store::OutboxRow& row, const Failure& failure) const;
+  [[nodiscard]] store::Change held_back(const store::OutboxRow& row, MessageId predecessor) const;
+
+ private:
+  [[nodiscard]] store::Change routed(const store::OutboxRow& row) const;
+
+  Site& site_;
+  const config::Topic& topic_;
+};
+
+store::Change discarded(const store::OutboxRow& row);
+// Why rows of a topic that the config lacks stay PENDING.
+std::string unconfigured_reason(const std::string& topic);
+
+}  // namespace redoubt::relay

@@ -1,0 +1,114 @@
+#include "relay/surveyor.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "relay/rulings.hpp"
+#include "store/leases.hpp"
+
+namespace redoubt::relay {
+
+Duration Surveyor::step() {
+  const Instant began = site_.now();
+  for (const Supplied& supplied : supplied_.take()) {
+    next_floors_[supplied.destination] = began + (supplied.failed ? 5s : 1min);
+  }
+  if (!pace_.due(began)) return pace_.next() - began;
+
+  // The time comes first: a floor may not pass a row that committed after the survey.
+  const Timestamp now = outbox_.now();
+  const std::vector<store::Backlog> backlogs = outbox_.survey();
+  Troubles troubles;
+  bool more = false;
+  for (const store::Backlog& backlog : backlogs) {
+    const auto topic = site_.config.topics.find(backlog.topic);
+    if (topic == site_.config.topics.end()) {
+      tend_unconfigured(backlog, troubles);
+    } else if (site_.tenure.holds(backlog.topic, began)) {
+      more |= tend(topic->second, backlog, troubles);
+    }
+  }
+  for (const auto& [subject, note] : troubles_) {
+    if (!troubles.contains(subject)) site_.alerts.resolve(subject, note);
+  }
+  troubles_ = std::move(troubles);
+  supply_floors(now, backlogs);
+  pace_.ran(began, site_.now(), more ? 0s : 1s, more ? 1 : 50);
+  return std::max<Duration>(pace_.next() - site_.now(), 0s);
+}
+
+// Returns whether it left work undone.
+bool Surveyor::tend(const config::Topic& topic, const store::Backlog& backlog, Troubles& troubles) {
+  if (backlog.held > 0) outbox_.wake_stranded(topic.name);
+  const Duration waited = backlog.longest_wait.value_or(0s);
+  if (waited > limits::backlog_alert_age) {
+    const std::string subject = "backlog " + topic.name;
+    troubles[subject] = fmt::format("topic {} has caught up", topic.name);
+    site_.alerts.raise(subject, fmt::format("topic {}: {} unsettled, the oldest waiting for {}. "
+                                            "`redoubt status` says why",
+                                            topic.name, backlog.rows, describe(waited)));
+  }
+  if (!topic.give_up_after || waited < *topic.give_up_after) return false;
+
+  const Rulings rulings(site_, topic);
+  const std::string cause =
+      fmt::format("not applied within {} (give_up_after)", describe(*topic.give_up_after));
+  std::vector<store::Change> changes;
+  for (const store::OutboxRow& row : outbox_.older_than(topic.name, *topic.give_up_after)) {
+    changes.push_back(rulings.given_up(
+        row, {.cause = cause, .detail = row.last_error ? cause + ": " + *row.last_error : ""}));
+  }
+  outbox_.apply(changes);
+  return changes.size() == limits::chore_rows;
+}
+
+void Surveyor::tend_unconfigured(const store::Backlog& backlog, Troubles& troubles) {
+  // During a deploy, another instance may know the topic already.
+  if (std::ranges::any_of(store::Leases(session_).all(), [&](const store::Lease& lease) {
+        return lease.live && lease.name == backlog.topic;
+      })) {
+    return;
+  }
+  const std::string why = unconfigured_reason(backlog.topic);
+  const std::string subject = "unconfigured " + backlog.topic;
+  troubles[subject] = fmt::format("no message waits for topic {} any more", backlog.topic);
+  site_.alerts.raise(subject,
+                     fmt::format("{}. {} waiting; see `redoubt status`", why, backlog.rows));
+
+  std::vector<store::Change> changes;
+  for (const store::OutboxRow& row : outbox_.unexplained(backlog.topic)) {
+    changes.emplace_back(row).explain(why);
+  }
+  // With nothing SENT, no receiver waits for a tombstone.
+  if (backlog.discarding > 0 && backlog.sent == 0) {
+    for (const store::OutboxRow& row : outbox_.read_discards(backlog.topic)) {
+      changes.push_back(discarded(row));
+    }
+  }
+  outbox_.apply(changes);
+}
+
+void Surveyor::supply_floors(Timestamp now, const std::vector<store::Backlog>& backlogs) {
+  std::map<std::string, peer::Floors> due;
+  for (const auto& [name, topic] : site_.config.topics) {
+    if (!site_.destinations.at(topic.to)->parks() || !site_.tenure.holds(name, site_.now()))
+      continue;
+    if (site_.now() < next_floors_.try_emplace(topic.to, Instant::min()).first->second) continue;
+    Timestamp floor = now - limits::floor_margin;
+    const auto backlog = std::ranges::find(backlogs, name, &store::Backlog::topic);
+    if (backlog != backlogs.end()) floor = std::min(floor, backlog->oldest);
+    due[topic.to][name] = std::max<std::int64_t>(micros(floor), 0);
+  }
+  for (auto& [destination, floors] : due) {
+    next_floors_[destination] = Instant::max();
+    site_.destinations.at(destination)
+        ->ask({.floors = std::move(floors)},
+              [supplied = supplied_, name = destination](const peer::Outcome& outcome) {
+                supplied.put({name, outcome.failure.has_value()});
+              });
+  }
+}
+
+}  // namespace redoubt::relay

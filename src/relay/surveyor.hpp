@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/loop.hpp"
+#include "relay/site.hpp"
+#include "store/outbox.hpp"
+
+namespace redoubt::relay {
+
+// Looks over all unsettled rows now and then, for what no poll meets: topics that are not
+// configured, old backlogs, `give_up_after`, missed wakes, and each topic's floor.
+class Surveyor final : public Loop {
+ public:
+  explicit Surveyor(Site& site) : site_(site), session_(site.connect()) {}
+
+  [[nodiscard]] std::string_view name() const override { return "surveyor"; }
+  Duration step() override;
+
+ private:
+  using Troubles = std::map<std::string, std::string>;  // alert subject to its recovery note
+  struct Supplied {
+    std::string destination;
+    bool failed = false;
+  };
+
+  bool tend(const config::Topic& topic, const store::Backlog& backlog, Troubles& troubles);
+  void tend_unconfigured(const store::Backlog& backlog, Troubles& troubles);
+  void supply_floors(Timestamp now, const std::vector<store::Backlog>& backlogs);
+
+  Site& site_;
+  store::Session session_;
+  store::Outbox outbox_{session_};
+  Pace pace_;
+  Troubles troubles_;
+  std::map<std::string, Instant> next_floors_;  // by destination
+  Mailbox<Supplied> supplied_{*this};
+};
+
+}  // namespace redoubt::relay

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+
+#include "core/clock.hpp"
+
+namespace redoubt::relay {
+
+// Which topics this instance may work on, as the lease keeper last found. Thread-safe.
+class Tenure {
+ public:
+  [[nodiscard]] bool holds(const std::string& topic, Instant now) const {
+    const std::scoped_lock lock(mutex_);
+    const auto found = terms_.find(topic);
+    return found != terms_.end() && now < found->second.until;
+  }
+
+  // From a true answer until leave(), the topic is not handed to another instance.
+  bool enter(const std::string& topic, Instant now) {
+    const std::scoped_lock lock(mutex_);
+    Term& term = terms_[topic];
+    term.busy |= now < term.until;
+    return now < term.until;
+  }
+
+  void leave(const std::string& topic) {
+    const std::scoped_lock lock(mutex_);
+    terms_[topic].busy = false;
+  }
+
+  void extend(const std::string& topic, Instant until) {
+    const std::scoped_lock lock(mutex_);
+    terms_[topic].until = until;
+  }
+
+  // Stops new work. Returns whether what was begun has ended.
+  bool end(const std::string& topic) {
+    const std::scoped_lock lock(mutex_);
+    Term& term = terms_[topic];
+    term.until = Instant::min();
+    return !term.busy;
+  }
+
+ private:
+  struct Term {
+    Instant until = Instant::min();
+    bool busy = false;
+  };
+
+  mutable std::mutex mutex_;
+  std::map<std::string, Term> terms_;
+};
+
+}  // namespace redoubt::relay

@@ -1,0 +1,85 @@
+#include "store/catalog.hpp"
+
+#include <array>
+#include <cctype>
+#include <stdexcept>
+
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "store/sql_files.hpp"
+
+namespace redoubt::store {
+namespace {
+
+using Texts = std::map<std::string, std::string, std::less<>>;
+
+constexpr Names<db::Engine, 3> folders{"sqlite/", "postgres/", "mysql/"};
+
+void read_sections(std::string_view file, Texts& queries, Texts& macros) {
+  std::string* section = nullptr;
+  while (!file.empty()) {
+    const std::string_view line = file.substr(0, file.find('\n'));
+    file.remove_prefix(std::min(file.size(), line.size() + 1));
+    const bool is_query = line.starts_with("-- name:");
+    if (is_query || line.starts_with("-- macro:")) {
+      const std::string name(text::trim(line.substr(line.find(':') + 1)));
+      section = &(is_query ? queries : macros)[name];
+      section->clear();
+    } else if (section != nullptr && !line.starts_with("--")) {
+      section->append(line).push_back('\n');
+    }
+  }
+}
+
+// Innermost first, so that an argument may itself be a macro.
+std::string expand(std::string sql, const Texts& macros) {
+  for (std::size_t close = sql.find('}'); close != std::string::npos; close = sql.find('}')) {
+    const std::size_t open = sql.rfind('{', close);
+    const std::string call = sql.substr(open + 1, close - open - 1);
+    const std::size_t space = call.find(' ');
+    const auto macro = macros.find(call.substr(0, space));
+    if (macro == macros.end()) throw std::logic_error("no SQL macro for {" + call + "}");
+    std::string body(text::trim(macro->second));
+    for (std::size_t at = body.find("$1"); at != std::string::npos; at = body.find("$1")) {
+      body.replace(at, 2, call.substr(space + 1));
+    }
+    sql.replace(open, close - open + 1, body);
+  }
+  return sql;
+}
+
+}  // namespace
+
+Catalog::Catalog(db::Engine engine) {
+  Texts queries;
+  Texts macros;
+  for (const SqlFile& file : sql_files()) {
+    if (file.path.find('/') == std::string_view::npos) read_sections(file.text, queries, macros);
+  }
+  const std::string_view folder = folders.of(engine);
+  for (const SqlFile& file : sql_files()) {
+    if (!file.path.starts_with(folder)) continue;
+    if (std::isdigit(file.path[folder.size()]) != 0) {
+      migrations_.emplace_back(file.text);
+    } else {
+      read_sections(file.text, queries, macros);
+    }
+  }
+  for (std::string& script : migrations_) script = expand(script, macros);
+  for (const auto& [name, sql] : queries)
+    queries_[name] = db::parse_sql(engine, expand(sql, macros));
+}
+
+const Catalog& Catalog::of(db::Engine engine) {
+  static const std::array all{Catalog(db::Engine::sqlite), Catalog(db::Engine::postgres),
+                              Catalog(db::Engine::mysql)};
+  return all.at(static_cast<std::size_t>(engine));
+}
+
+const std::vector<db::SqlText>& Catalog::query(std::string_view name) const {
+  const auto found = queries_.find(name);
+  if (found == queries_.end()) throw std::logic_error("no SQL named " + std::string(name));
+  return found->second;
+}
+
+}  // namespace redoubt::store

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/judge.hpp"
+#include "core/message.hpp"
+#include "core/names.hpp"
+
+namespace redoubt::store {
+
+// docs/commands.md says what each means.
+enum class InboxStatus : std::uint8_t {
+  applied,
+  parked,
+  retrying,
+  stalled,
+  slow,
+  queued,
+  calling,
+  dead,
+  discarding,
+  discarded,
+};
+inline constexpr Names<InboxStatus, 10> inbox_status_names{
+    "APPLIED", "PARKED",  "RETRYING", "STALLED",    "SLOW",
+    "QUEUED",  "CALLING", "DEAD",     "DISCARDING", "DISCARDED"};
+
+inline bool is_settled(InboxStatus status) {
+  return status == InboxStatus::applied || status == InboxStatus::discarded;
+}
+
+// Where a message stands at the receiver.
+struct InboxRow {
+  MessageId id;
+  std::string source;
+  std::string topic;
+  InboxStatus status = InboxStatus::parked;
+  std::string handler;
+  std::int64_t generation = 0;
+  std::int64_t attempts = 0;
+  std::int64_t unspent = 0;  // tries that cost no attempt
+  std::int64_t version = 0;  // a change is made only if nobody else's came between
+  std::optional<MessageId> after;
+  std::optional<Duration> wait;  // until it is due
+  History history;
+  std::optional<std::string> last_error;
+
+  [[nodiscard]] bool is_due() const { return wait && *wait <= 0s; }
+};
+
+// A row, and the message that it keeps.
+struct Kept {
+  InboxRow row;
+  Message message;
+};
+
+// A row to write.
+struct InboxWrite {
+  const InboxRow* row = nullptr;
+  const Message* first_copy = nullptr;  // if the row is new
+  bool tried = false;                   // its handler ran
+};
+
+}  // namespace redoubt::store

@@ -1,0 +1,154 @@
+#include <algorithm>
+#include <iterator>
+
+#include "store/inbox.hpp"
+
+namespace redoubt::store {
+namespace {
+
+// The usual case, and the only one that must be fast.
+bool is_applied_at_once(const InboxWrite& write) {
+  return write.first_copy != nullptr && write.row->status == InboxStatus::applied;
+}
+
+db::List row_ids(std::span<const MessageId> ids) {
+  db::List rows;
+  for (const MessageId& id : ids) rows.emplace_back(id.row);
+  return rows;
+}
+
+}  // namespace
+
+void Inbox::add_row(Script& script, const InboxWrite& write) const {
+  using db::Value;
+  const InboxRow& row = *write.row;
+  const Message none;
+  const Message& copy = write.first_copy != nullptr ? *write.first_copy : none;
+  const auto body = [&](std::string_view text) {
+    return text.empty() ? Value() : session_.verbatim(text);
+  };
+  session_.add(script, write.first_copy != nullptr ? "inbox_insert" : "inbox_update",
+               {{"row", row.id.row},
+                {"created", row.id.created},
+                {"source", row.source},
+                {"topic", row.topic},
+                {"key", session_.verbatim(copy.key)},
+                {"type", session_.verbatim(copy.type)},
+                {"headers", body(copy.headers)},
+                {"payload", body(copy.payload)},
+                {"status", inbox_status_names.of(row.status)},
+                {"generation", row.generation},
+                {"attempts", row.attempts},
+                {"unspent", row.unspent},
+                {"version", row.version},
+                {"handler", is_settled(row.status) ? Value() : Value(row.handler)},
+                {"after_row", row.after ? Value(row.after->row) : Value()},
+                {"after_micros", row.after ? Value(row.after->created) : Value()},
+                {"wait", micros(row.wait)},
+                {"error", session_.storable(row.last_error)},
+                {"tried", Value::boolean(write.tried)}});
+}
+
+Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) const {
+  if (writes.empty()) return {};
+  Script script;  // still pinned by look()
+  db::List applied;
+  db::List settled;
+  for (const InboxWrite& write : writes) {
+    const InboxRow& row = *write.row;
+    if (is_settled(row.status)) settled.emplace_back(row.id.row);
+    if (!is_applied_at_once(write)) {
+      add_row(script, write);
+      continue;
+    }
+    applied.emplace_back(db::List{row.id.row, row.id.created, row.source, row.topic,
+                                  session_.verbatim(write.first_copy->key),
+                                  session_.verbatim(write.first_copy->type),
+                                  inbox_status_names.of(row.status), row.generation});
+  }
+  if (!applied.empty()) {
+    session_.add(script, "inbox_insert_applied", {{"rows", std::move(applied)}});
+  }
+  const std::size_t row_statements = script.size();
+  const bool wakes = !settled.empty();
+  if (wakes) {
+    session_.add(script, "inbox_wake",
+                 {{"rows", std::move(settled)}, {"source", writes.front().row->source}});
+  }
+  session_.add(script, "unpin_plans");
+  const std::size_t own_statements = script.size();
+  std::ranges::move(effects, std::back_inserter(script));
+
+  db::Outcome outcome = session_.connection().try_run(script, {.keep_rows = false});
+  auto& results = outcome.results;
+  const auto rows = std::span(results).first(std::min(row_statements, results.size()));
+  if (std::ranges::any_of(rows, [](const db::Result& result) { return result.matched == 0; })) {
+    return {.raced = true};
+  }
+  if (outcome.error && results.size() < own_statements) {
+    if (outcome.error->kind == db::Error::Kind::duplicate) return {.raced = true};
+    throw db::Error(*outcome.error);
+  }
+  const bool woke = wakes && results[row_statements].matched > 0;
+  results.erase(results.begin(), results.begin() + static_cast<std::ptrdiff_t>(own_statements));
+  return {.woke = woke, .effects = std::move(outcome)};
+}
+
+std::vector<Kept> Inbox::claim(std::vector<Kept> rows, Duration term) const {
+  std::vector<Kept> claimed;
+  if (rows.empty()) return claimed;
+  Script script = session_.pinned();
+  const std::size_t preamble = script.size();
+  for (Kept& kept : rows) {
+    kept.row.status = InboxStatus::calling;
+    kept.row.wait = term;
+    add_row(script, {.row = &kept.row});
+  }
+  db::Transaction transaction(session_.connection());
+  const std::vector<db::Result> results = session_.connection().run(script);
+  transaction.commit();
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (results[preamble + i].matched > 0) claimed.push_back(std::move(rows[i]));
+  }
+  return claimed;
+}
+
+void Inbox::renew(std::span<const Message* const> calls, Duration term) const {
+  Script script = session_.pinned();
+  for (const Message* call : calls) {
+    session_.add(script, "inbox_renew",
+                 {{"row", call->id.row},
+                  {"created", call->id.created},
+                  {"source", call->source},
+                  {"wait", term.count()}});
+  }
+  session_.write(std::move(script), calls.size());
+}
+
+void Inbox::wake(const std::string& source, std::span<const MessageId> settled) const {
+  if (settled.empty()) return;
+  session_.run("inbox_wake", {{"rows", row_ids(settled)}, {"source", source}});
+}
+
+void Inbox::refund(std::span<const MessageId> ids) const {
+  for (const MessageId& id : ids) {
+    session_.run("inbox_refund", {{"row", id.row}, {"created", id.created}});
+  }
+}
+
+bool Inbox::retry(const std::string& source, const MessageId& id) const {
+  return session_.run("inbox_retry", {{"row", id.row}, {"created", id.created}, {"source", source}})
+             .matched > 0;
+}
+
+void Inbox::save_floors(const std::string& source,
+                        const std::map<std::string, std::int64_t>& floors) const {
+  if (floors.empty()) return;
+  Script script;
+  for (const auto& [topic, floor] : floors) {
+    session_.add(script, "floors_save", {{"source", source}, {"topic", topic}, {"floor", floor}});
+  }
+  session_.write(std::move(script), floors.size());
+}
+
+}  // namespace redoubt::store

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "store/outbox_row.hpp"
+#include "store/session.hpp"
+
+namespace redoubt::store {
+
+// A topic's unsettled rows.
+struct Backlog {
+  std::string topic;
+  std::int64_t rows = 0;
+  Timestamp oldest;
+  std::optional<Duration> longest_wait;  // of those not DEAD, since creation or the last `retry`
+  std::int64_t sent = 0;
+  std::int64_t held = 0;
+  std::int64_t discarding = 0;
+};
+
+// redoubt_outbox. Reading takes no lock, and writing only those of the rows that change.
+class Outbox {
+ public:
+  using Ids = std::vector<std::int64_t>;
+  using Rows = std::vector<OutboxRow>;
+
+  explicit Outbox(const Session& session) : session_(session) {}
+
+  // Topics with rows that are ready and untried, each with the lowest such id.
+  [[nodiscard]] std::map<std::string, std::int64_t> new_topics() const;
+  // Topics with rows whose wait is over.
+  [[nodiscard]] std::vector<std::string> topics_to_send() const;
+  [[nodiscard]] std::vector<std::string> topics_to_ask() const;
+
+  // These bring a small body along; load_bodies() fetches a large one.
+  [[nodiscard]] Rows read_new(const std::string& topic, std::int64_t after,
+                              std::size_t limit) const;
+  [[nodiscard]] Rows read_due(const std::string& topic, const Ids& except, std::size_t limit) const;
+  [[nodiscard]] Rows read_discards(const std::string& topic) const;
+  [[nodiscard]] Rows read_if_sendable(std::int64_t id) const;
+  // Drops a row that has gone meanwhile.
+  void load_bodies(Rows& rows) const;
+
+  // These bring no body.
+  [[nodiscard]] Rows newest(const std::string& topic, std::int64_t before, std::size_t limit) const;
+  [[nodiscard]] Rows to_ask(const std::string& topic) const;
+  [[nodiscard]] Rows unsettled(const Ids& ids) const;
+  [[nodiscard]] Rows older_than(const std::string& topic, Duration age) const;
+  [[nodiscard]] Rows unexplained(const std::string& topic) const;
+
+  [[nodiscard]] Ids new_ids(const std::string& topic, std::int64_t last, std::size_t limit) const;
+  [[nodiscard]] std::optional<std::int64_t> first_of_key(const Message& message) const;
+  // By row id, for those of one topic's rows that have a predecessor.
+  [[nodiscard]] std::map<std::int64_t, Link> links(const Rows& rows) const;
+
+  [[nodiscard]] std::vector<Backlog> survey() const;
+  [[nodiscard]] Timestamp now() const;
+
+  // Makes the changes, and wakes what waited for a row that settles. Returns whether any did.
+  bool apply(std::span<const Change> changes) const;
+  // Gives back the attempt that each of these last spent.
+  void refund(std::span<const MessageId> ids) const;
+  // Wakes held rows whose predecessor settled unnoticed, or was deleted.
+  void wake_stranded(const std::string& topic) const;
+
+  // An operator's changes. The last two return how many rows changed.
+  std::int64_t insert(const std::string& topic, const std::optional<std::string>& key,
+                      const std::optional<std::string>& type, const std::string& payload) const;
+  std::int64_t retry(const Ids& ids) const;
+  std::int64_t discard(const Ids& ids) const;
+
+ private:
+  [[nodiscard]] Rows read(std::string_view query, Args args) const;
+  [[nodiscard]] std::map<std::string, std::int64_t> ready_topics(std::string_view work) const;
+  void wake(db::Result waiters) const;
+
+  const Session& session_;
+};
+
+inline db::List list_of(const Outbox::Ids& ids) { return {ids.begin(), ids.end()}; }
+
+}  // namespace redoubt::store

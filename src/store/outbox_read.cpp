@@ -1,0 +1,215 @@
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "core/limits.hpp"
+#include "store/outbox.hpp"
+
+namespace redoubt::store {
+namespace {
+
+constexpr std::size_t state_columns = 14;
+constexpr std::int64_t no_id = std::numeric_limits<std::int64_t>::min() + 1;
+
+MessageId read_id(Cells& cells) {
+  return {.row = cells.integer(), .created = std::max<std::int64_t>(cells.integer(), 0)};
+}
+
+OutboxRow read_row(db::Row& source, Instant now) {
+  Cells cells(source);
+  OutboxRow row;
+  Message& message = row.message;
+  message.id = read_id(cells);
+  message.topic = cells.text();
+  message.key = cells.maybe_text();
+  message.type = cells.text();
+  if (message.type.empty()) message.type = message.topic;
+  row.destination = cells.maybe_text();
+  row.status = status_names.parse(cells.text()).value_or(Status::pending);
+  row.attempts = cells.integer();
+  row.unspent = cells.integer();
+  message.generation = cells.integer();
+  message.discard = cells.flag();
+  row.history = {.tried = row.attempts > 0 || row.unspent > 0,
+                 .arrived = now - cells.duration(),
+                 .last_try = now - cells.duration()};
+  row.last_error = cells.maybe_text();
+  if (source.size() == state_columns) return row;
+
+  row.payload_bytes = cells.size();
+  row.headers_bytes = cells.size();
+  row.has_body = std::max(row.payload_bytes, row.headers_bytes) <= limits::inline_payload_bytes;
+  message.payload = cells.text();
+  message.headers = cells.text();
+  return row;
+}
+
+std::vector<std::string> names(const std::map<std::string, std::int64_t>& topics) {
+  std::vector<std::string> out;
+  out.reserve(topics.size());
+  for (const auto& [topic, id] : topics) out.push_back(topic);
+  return out;
+}
+
+Arg inline_bytes() { return {"inline", count(limits::inline_payload_bytes)}; }
+Arg chore_limit() { return {"limit", count(limits::chore_rows)}; }
+
+}  // namespace
+
+Outbox::Rows Outbox::read(std::string_view query, Args args) const {
+  db::Result result = session_.run(query, args);
+  const Instant now = session_.clock().steady();
+  Rows rows;
+  rows.reserve(result.rows.size());
+  for (db::Row& row : result.rows) rows.push_back(read_row(row, now));
+  return rows;
+}
+
+std::map<std::string, std::int64_t> Outbox::ready_topics(std::string_view work) const {
+  std::map<std::string, std::int64_t> topics;
+  session_.skip_scan(
+      [&](const std::string& after, std::int64_t limit) {
+        return session_.run("outbox_topics", {{"work", work}, {"after", after}, {"limit", limit}});
+      },
+      [&](db::Row& row) {
+        Cells cells(row);
+        std::string topic = cells.text();
+        const std::int64_t id = cells.integer();
+        if (cells.flag()) topics.emplace(std::move(topic), id);
+      });
+  return topics;
+}
+
+std::map<std::string, std::int64_t> Outbox::new_topics() const { return ready_topics("new"); }
+
+std::vector<std::string> Outbox::topics_to_send() const { return names(ready_topics("send")); }
+
+std::vector<std::string> Outbox::topics_to_ask() const { return names(ready_topics("ask")); }
+
+Outbox::Rows Outbox::read_new(const std::string& topic, std::int64_t after,
+                              std::size_t limit) const {
+  return read("outbox_new",
+              {{"topic", topic}, {"after", after}, {"limit", count(limit)}, inline_bytes()});
+}
+
+Outbox::Rows Outbox::read_due(const std::string& topic, const Ids& except,
+                              std::size_t limit) const {
+  return read("outbox_due", {{"topic", topic},
+                             {"except", except.empty() ? db::Value(no_id) : list_of(except)},
+                             {"only_discards", 0},
+                             {"limit", count(limit)},
+                             inline_bytes()});
+}
+
+Outbox::Rows Outbox::read_discards(const std::string& topic) const {
+  return read(
+      "outbox_due",
+      {{"topic", topic}, {"except", no_id}, {"only_discards", 1}, chore_limit(), inline_bytes()});
+}
+
+Outbox::Rows Outbox::read_if_sendable(std::int64_t id) const {
+  return read("outbox_sendable", {{"id", id}, inline_bytes()});
+}
+
+void Outbox::load_bodies(Rows& rows) const {
+  db::List ids;
+  std::map<MessageId, OutboxRow*> wanted;
+  for (OutboxRow& row : rows) {
+    if (row.has_body) continue;
+    ids.emplace_back(row.message.id.row);
+    wanted[row.message.id] = &row;
+  }
+  if (ids.empty()) return;
+  for (db::Row& body : session_.run("outbox_bodies", {{"ids", std::move(ids)}}).rows) {
+    Cells cells(body);
+    const auto found = wanted.find(read_id(cells));
+    if (found == wanted.end()) continue;
+    found->second->message.payload = cells.text();
+    found->second->message.headers = cells.text();
+    found->second->has_body = true;
+  }
+  std::erase_if(rows, [](const OutboxRow& row) { return !row.has_body; });
+}
+
+Outbox::Rows Outbox::newest(const std::string& topic, std::int64_t before,
+                            std::size_t limit) const {
+  return read("outbox_newest", {{"topic", topic}, {"before", before}, {"limit", count(limit)}});
+}
+
+Outbox::Rows Outbox::to_ask(const std::string& topic) const {
+  return read("outbox_to_ask", {{"topic", topic}, chore_limit()});
+}
+
+Outbox::Rows Outbox::unsettled(const Ids& ids) const {
+  return read("outbox_unsettled", {{"ids", list_of(ids)}});
+}
+
+Outbox::Rows Outbox::older_than(const std::string& topic, Duration age) const {
+  return read("outbox_overage", {{"topic", topic}, {"ago", -age.count()}, chore_limit()});
+}
+
+Outbox::Rows Outbox::unexplained(const std::string& topic) const {
+  return read("outbox_unexplained", {{"topic", topic}, chore_limit()});
+}
+
+Outbox::Ids Outbox::new_ids(const std::string& topic, std::int64_t last, std::size_t limit) const {
+  Ids ids;
+  for (db::Row& row :
+       session_.run("outbox_new_ids", {{"topic", topic}, {"last", last}, {"limit", count(limit)}})
+           .rows) {
+    ids.push_back(Cells(row).integer());
+  }
+  return ids;
+}
+
+std::optional<std::int64_t> Outbox::first_of_key(const Message& message) const {
+  db::Result result = session_.run(
+      "outbox_chain",
+      {{"topic", message.topic}, {"key", message.key}, {"first", no_id}, {"limit", 1}});
+  return result.rows.empty() ? std::nullopt : Cells(result.rows.front()).maybe_integer();
+}
+
+std::map<std::int64_t, Link> Outbox::links(const Rows& rows) const {
+  Ids ids;
+  std::set<std::string_view> keys;
+  for (const OutboxRow& row : rows) {
+    if (!row.message.key) continue;
+    ids.push_back(row.message.id.row);
+    keys.insert(*row.message.key);
+  }
+  std::map<std::int64_t, Link> found;
+  if (ids.empty()) return found;
+  db::Result result = session_.run("outbox_links", {{"ids", list_of(ids)},
+                                                    {"topic", rows.front().message.topic},
+                                                    {"keys", db::List(keys.begin(), keys.end())},
+                                                    {"first", std::ranges::min(ids)},
+                                                    {"last", std::ranges::max(ids)}});
+  for (db::Row& row : result.rows) {
+    Cells cells(row);
+    Link& link = found[cells.integer()];
+    link = {
+        .id = read_id(cells), .is_new = cells.text() == "new", .destination = cells.maybe_text()};
+  }
+  return found;
+}
+
+std::vector<Backlog> Outbox::survey() const {
+  std::vector<Backlog> backlogs;
+  for (db::Row& row : session_.run("outbox_survey").rows) {
+    Cells cells(row);
+    backlogs.push_back({.topic = cells.text(),
+                        .rows = cells.integer(),
+                        .oldest = from_micros(cells.integer()),
+                        .longest_wait = cells.maybe_duration(),
+                        .sent = cells.integer(),
+                        .held = cells.integer(),
+                        .discarding = cells.integer()});
+  }
+  return backlogs;
+}
+
+Timestamp Outbox::now() const {
+  return from_micros(Cells(session_.run("outbox_now").rows.at(0)).integer());
+}
+
+}  // namespace redoubt::store

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "core/judge.hpp"
+#include "core/message.hpp"
+#include "core/names.hpp"
+
+namespace redoubt::store {
+
+enum class Status : std::uint8_t { pending, sent, confirmed, dead, discarded };
+inline constexpr Names<Status, 5> status_names{"PENDING", "SENT", "CONFIRMED", "DEAD", "DISCARDED"};
+
+inline bool is_settled(Status status) {
+  return status == Status::confirmed || status == Status::discarded;
+}
+
+struct OutboxRow {
+  Message message;  // without `source` and `after`
+  std::optional<std::string> destination;
+  Status status = Status::pending;
+  std::int64_t attempts = 0;
+  std::int64_t unspent = 0;  // tries and questions that cost no attempt; they set the backoff
+  History history;
+  std::optional<std::string> last_error;
+
+  std::size_t payload_bytes = 0;
+  std::size_t headers_bytes = 0;
+  bool has_body = false;
+};
+
+// A row's latest unsettled predecessor.
+struct Link {
+  MessageId id;
+  bool is_new = false;  // ready to send, and not yet tried
+  std::optional<std::string> destination;
+};
+
+// What becomes of a row, provided that it is still as it was read. It starts as "nothing".
+struct Change {
+  explicit Change(const OutboxRow& row)
+      : id(row.message.id),
+        terms{.was = row.status,
+              .had = row.attempts,
+              .generation = row.message.generation,
+              .discard = row.message.discard,
+              .status = row.status,
+              .attempts = row.attempts} {}
+
+  // Rows with equal terms change in one statement.
+  struct Terms {
+    Status was;
+    std::int64_t had;
+    std::int64_t generation;
+    bool discard;
+
+    Status status;
+    std::int64_t attempts;
+    std::int64_t unspent = 0;
+    std::optional<std::string> destination;  // nothing keeps the row's
+    bool resend = false;                     // a SENT row is to be sent again, not asked about
+    std::optional<Duration> wait;
+    bool keep_link = false;
+    std::optional<std::int64_t> waits_for;
+    bool keep_error = true;
+    std::optional<std::string> error;
+
+    auto operator<=>(const Terms&) const = default;
+  };
+
+  void explain(std::optional<std::string> why) {
+    terms.keep_error = false;
+    terms.error = std::move(why);
+  }
+
+  MessageId id;
+  Terms terms;
+};
+
+}  // namespace redoubt::store

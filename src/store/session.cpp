@@ -1,0 +1,90 @@
+#include "store/session.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace redoubt::store {
+
+Session::Session(std::unique_ptr<db::Connection> connection, const Clock& clock)
+    : connection_(std::move(connection)),
+      clock_(clock),
+      catalog_(Catalog::of(connection_->engine())) {}
+
+void Session::add(Script& script, std::string_view query, Args args) const {
+  for (const db::SqlText& sql : catalog_.query(query)) {
+    db::Statement& statement = script.emplace_back(db::Statement{.sql = &sql});
+    statement.values.reserve(sql.names.size());
+    for (const std::string& name : sql.names) {
+      const Arg* arg = std::ranges::find(args, name, &Arg::name);
+      if (arg == args.end()) throw std::logic_error(std::string(query) + " needs :" + name);
+      statement.values.push_back(arg->value);
+    }
+  }
+}
+
+Script Session::pinned() const {
+  Script script;
+  add(script, "pin_plans");
+  return script;
+}
+
+db::Result Session::run(const Script& script) const {
+  return script.empty() ? db::Result{} : std::move(connection_->run(script).back());
+}
+
+db::Result Session::run(std::string_view query, Args args) const {
+  Script script = pinned();
+  add(script, query, args);
+  return run(script);
+}
+
+db::Result Session::write(Script script, std::size_t writes) const {
+  for (db::Statement& statement : script) statement.timeout = limits::outbox_lock_time;
+  if (writes == 1) return run(script);
+  db::Transaction transaction(*connection_);
+  db::Result result = run(script);
+  transaction.commit();
+  return result;
+}
+
+void Session::skip_scan(
+    const std::function<db::Result(const std::string& after, std::int64_t limit)>& page,
+    const std::function<void(db::Row&)>& visit) const {
+  constexpr std::int64_t page_rows = 32;
+  std::string last;
+  for (std::size_t pages = 0; pages < limits::distinct_topics; ++pages) {
+    db::Result result = page(last, page_rows);
+    for (db::Row& row : result.rows) {
+      if (row.front() == last) continue;
+      last = row.front().value_or("");
+      visit(row);
+    }
+    if (std::ssize(result.rows) < page_rows) return;
+  }
+}
+
+db::Value Session::storable(const std::optional<std::string>& text) const {
+  if (!text) return {};
+  return connection_->holds_unicode() ? text::printable(*text, limits::error_bytes)
+                                      : text::printable_ascii(*text, limits::error_bytes);
+}
+
+db::Value Session::verbatim(const std::optional<std::string_view>& text) const {
+  if (text && connection_->engine() == db::Engine::postgres) return db::Value::bytes(*text);
+  return text;
+}
+
+std::optional<std::int64_t> Cells::maybe_integer() {
+  const auto cell = maybe_text();
+  return cell ? text::to_integer(*cell) : std::nullopt;
+}
+
+std::optional<Duration> Cells::maybe_duration() {
+  if (const auto count = maybe_integer()) return Duration{*count};
+  return std::nullopt;
+}
+
+}  // namespace redoubt::store

@@ -1,0 +1,28 @@
+-- Defaults for what engines spell differently. Each engine's dialect.sql also defines:
+--   now; later N (microseconds from now); micros TIME; bytes TEXT; contains HAYSTACK
+
+-- macro: age
+({micros {now}} - {micros $1})
+
+-- macro: unset
+$1 IS NULL
+
+-- macro: table_options
+
+-- macro: place
+-- How a row's place in order is spelt in the outbox's indexes.
+$1
+
+-- macro: by_id
+
+-- macro: by_index
+
+-- macro: in_key_index
+$1 IS NOT NULL
+
+-- macro: or_ignore
+ON CONFLICT DO NOTHING
+
+-- name: pin_plans
+
+-- name: unpin_plans

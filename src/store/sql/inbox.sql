@@ -1,0 +1,92 @@
+-- macro: this_entry
+row_id = :row AND created_micros = :created AND source = :source
+
+-- macro: inbox_by_work
+redoubt_inbox {by_index redoubt_inbox_work} WHERE handler IS NOT NULL
+
+-- macro: entry_ref
+row_id, created_micros, source, {bytes payload}
+
+-- macro: entry_state
+row_id, created_micros, source, topic, status, handler, generation, attempts, unspent, version,
+  after_row, after_micros, {age next_attempt_at}, {age received_at}, {age updated_at}, last_error
+
+-- name: inbox_find
+SELECT {entry_state} FROM redoubt_inbox WHERE row_id IN (:rows) AND source = :source
+
+-- name: inbox_load
+SELECT {entry_state}, msg_key, msg_type, headers, payload FROM redoubt_inbox
+WHERE row_id IN (:rows) AND source = :source
+
+-- name: inbox_insert_applied
+INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_key, msg_type, status, generation)
+VALUES :rows
+
+-- name: inbox_insert
+INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_key, msg_type, status,
+  generation, attempts, unspent, handler, after_row, after_micros, next_attempt_at, last_error,
+  headers, payload, received_at, updated_at)
+VALUES (:row, :created, :source, :topic, :key, :type, :status, :generation, :attempts, :unspent,
+  :handler, :after_row, :after_micros, {later :wait}, :error, :headers, :payload, {now}, {now})
+
+-- name: inbox_update
+-- A settled row has no handler, and keeps no body.
+UPDATE redoubt_inbox
+SET status = :status, generation = :generation, attempts = :attempts, unspent = :unspent,
+  version = version + 1, handler = :handler, after_row = :after_row, after_micros = :after_micros,
+  next_attempt_at = {later :wait}, last_error = :error,
+  updated_at = CASE WHEN :tried THEN {now} ELSE updated_at END,
+  headers = CASE WHEN {unset :handler} THEN NULL ELSE headers END,
+  payload = CASE WHEN {unset :handler} THEN NULL ELSE payload END
+WHERE {this_entry} AND version = :version
+
+-- name: inbox_wake
+UPDATE redoubt_inbox {by_index redoubt_inbox_after}
+SET next_attempt_at = {now}, version = version + 1
+WHERE after_row IN (:rows) AND source = :source
+
+-- name: inbox_due
+SELECT {entry_ref} FROM {inbox_by_work} AND next_attempt_at <= {now}
+ORDER BY next_attempt_at LIMIT :limit
+
+-- name: inbox_parked
+SELECT {entry_ref}, after_row FROM redoubt_inbox {by_index redoubt_inbox_after}
+WHERE after_row >= :first ORDER BY after_row LIMIT :limit
+
+-- macro: inbox_waiting
+{inbox_by_work} AND next_attempt_at IS NULL AND status = :status
+
+-- name: inbox_handlers
+SELECT handler FROM {inbox_waiting} AND handler > :after
+ORDER BY next_attempt_at, status, handler LIMIT :limit
+
+-- name: inbox_oldest
+SELECT {entry_ref} FROM {inbox_waiting} AND handler = :handler
+ORDER BY next_attempt_at, status, handler, row_id LIMIT :limit
+
+-- name: inbox_probe
+-- The least tried, and of those the newest.
+SELECT {entry_ref} FROM redoubt_inbox JOIN (
+  SELECT row_id AS r, created_micros AS c, source AS s FROM {inbox_waiting} AND handler = :handler
+  ORDER BY unspent, row_id DESC LIMIT 1
+) chosen ON row_id = r AND created_micros = c AND source = s
+
+-- name: inbox_renew
+UPDATE redoubt_inbox SET next_attempt_at = {later :wait} WHERE {this_entry} AND status = 'CALLING'
+
+-- name: inbox_refund
+UPDATE redoubt_inbox
+SET attempts = attempts - 1, unspent = unspent + 1, next_attempt_at = {now}, version = version + 1
+WHERE row_id = :row AND created_micros = :created AND status = 'RETRYING' AND attempts > 0
+
+-- name: inbox_retry
+UPDATE redoubt_inbox
+SET status = 'RETRYING', attempts = 0, unspent = 0, next_attempt_at = {now}, version = version + 1
+WHERE {this_entry} AND status IN ('DEAD', 'RETRYING', 'STALLED')
+
+-- name: floors_purged
+SELECT topic, purged_micros FROM redoubt_floors WHERE source = :source AND purged_micros > 0
+
+-- name: floors_save
+INSERT INTO redoubt_floors (source, topic, floor_micros) VALUES (:source, :topic, :floor)
+ON CONFLICT (source, topic) DO UPDATE SET floor_micros = excluded.floor_micros

@@ -1,0 +1,71 @@
+-- Text columns are one character wider than their limit: a lenient sql_mode cuts a long value to
+-- fit, and the CHECK then still refuses it. Times are UTC.
+CREATE TABLE IF NOT EXISTS redoubt_outbox (
+  id                BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  topic             VARCHAR(129) NOT NULL,
+  msg_key           VARCHAR(256),
+  payload           LONGTEXT NOT NULL,
+  msg_type          VARCHAR(256),
+  headers           LONGTEXT,
+  dedupe_key        VARCHAR(256),
+  created_at        DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)),
+  destination       VARCHAR(64),
+  status            VARCHAR(16) NOT NULL DEFAULT 'PENDING',
+  attempts          INT NOT NULL DEFAULT 0,
+  next_attempt_at   DATETIME(6),
+  last_error        TEXT,
+  updated_at        DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)),
+  generation        INT NOT NULL DEFAULT 0,
+  discard_requested BOOLEAN NOT NULL DEFAULT FALSE,
+  resend            BOOLEAN NOT NULL DEFAULT FALSE,
+  unspent           INT NOT NULL DEFAULT 0,
+  waits_for         BIGINT,
+  retried_at        DATETIME(6),
+  work              VARCHAR(4) GENERATED ALWAYS AS ({work}) STORED,
+  unsettled         BOOLEAN GENERATED ALWAYS AS (status NOT IN ('CONFIRMED', 'DISCARDED')) STORED,
+  UNIQUE KEY redoubt_outbox_dedupe (topic, dedupe_key),
+  KEY redoubt_outbox_work (work, topic, next_attempt_at, id),
+  KEY redoubt_outbox_key (unsettled, topic, msg_key, id),
+  KEY redoubt_outbox_waits (waits_for),
+  {outbox_checks CHAR_LENGTH}
+) {table_options};
+
+CREATE TABLE IF NOT EXISTS redoubt_inbox (
+  row_id          BIGINT NOT NULL,
+  created_micros  BIGINT NOT NULL,
+  source          VARCHAR(64) NOT NULL,
+  topic           VARCHAR(128) NOT NULL,
+  msg_key         VARCHAR(255),
+  msg_type        VARCHAR(255) NOT NULL,
+  status          VARCHAR(16) NOT NULL,
+  generation      INT NOT NULL,
+  attempts        INT NOT NULL DEFAULT 0,
+  unspent         INT NOT NULL DEFAULT 0,
+  version         INT NOT NULL DEFAULT 0,
+  handler         VARCHAR(400),
+  after_row       BIGINT,
+  after_micros    BIGINT,
+  next_attempt_at DATETIME(6),
+  last_error      TEXT,
+  headers         TEXT,
+  payload         LONGTEXT,
+  received_at     DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)),
+  updated_at      DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)),
+  PRIMARY KEY (row_id, created_micros, source),
+  KEY redoubt_inbox_work (next_attempt_at, status, handler, row_id),
+  KEY redoubt_inbox_after (after_row)
+) {table_options};
+
+CREATE TABLE IF NOT EXISTS redoubt_floors (
+  source        VARCHAR(64) NOT NULL,
+  topic         VARCHAR(128) NOT NULL,
+  floor_micros  BIGINT NOT NULL,
+  purged_micros BIGINT NOT NULL DEFAULT 0,
+  PRIMARY KEY (source, topic)
+) {table_options};
+
+CREATE TABLE IF NOT EXISTS redoubt_leases (
+  name       VARCHAR(160) NOT NULL PRIMARY KEY,
+  owner      VARCHAR(128) NOT NULL,
+  expires_at DATETIME(6) NOT NULL
+) {table_options};

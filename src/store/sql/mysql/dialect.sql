@@ -1,0 +1,63 @@
+-- macro: now
+UTC_TIMESTAMP(6)
+
+-- macro: later
+(UTC_TIMESTAMP(6) + INTERVAL $1 MICROSECOND)
+
+-- macro: micros
+TIMESTAMPDIFF(MICROSECOND, '1970-01-01 00:00:00', $1)
+
+-- macro: bytes
+LENGTH($1)
+
+-- macro: contains
+INSTR($1, :part) > 0
+
+-- macro: table_options
+-- Each server reads only its own comment: a binary collation in which 'k1' differs from 'k1 '.
+ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4
+  /*!80017 COLLATE = utf8mb4_0900_bin */ /*M! COLLATE = utf8mb4_nopad_bin */
+
+-- macro: by_id
+FORCE INDEX (PRIMARY)
+
+-- macro: by_index
+FORCE INDEX ($1)
+
+-- macro: in_key_index
+unsettled = 1
+
+-- name: schema_lock
+SELECT GET_LOCK(CONCAT('redoubt_migrate_', CRC32(DATABASE())), 3000)
+
+-- name: schema_unlock
+SELECT RELEASE_LOCK(CONCAT('redoubt_migrate_', CRC32(DATABASE())))
+
+-- macro: or_ignore
+ON DUPLICATE KEY UPDATE name = name
+
+-- name: outbox_insert
+INSERT INTO redoubt_outbox (topic, msg_key, msg_type, payload) VALUES (:topic, :key, :type, :payload);
+SELECT LAST_INSERT_ID()
+
+-- name: outbox_links
+-- A correlated `id < o.id` would scan all of a key's backlog for each row here. So this takes the
+-- batch's stretch of each key and the one row before it, and pairs neighbours.
+SELECT STRAIGHT_JOIN w.id, {link_columns}
+FROM (
+  SELECT id, LAG(id) OVER (PARTITION BY msg_key ORDER BY id) AS previous
+  FROM (
+    SELECT msg_key, id FROM redoubt_outbox {by_index redoubt_outbox_key}
+    WHERE unsettled = 1 AND topic = :topic AND msg_key IN (:keys) AND id BETWEEN :first AND :last
+    UNION ALL
+    SELECT msg_key, MAX(id) FROM redoubt_outbox {by_index redoubt_outbox_key}
+    WHERE unsettled = 1 AND topic = :topic AND msg_key IN (:keys) AND id < :first
+    GROUP BY unsettled, topic, msg_key
+  ) stretch
+) w
+JOIN redoubt_outbox p {by_id} ON p.id = w.previous
+WHERE w.id IN (:ids)
+
+-- name: floors_save
+INSERT INTO redoubt_floors (source, topic, floor_micros) VALUES (:source, :topic, :floor)
+ON DUPLICATE KEY UPDATE floor_micros = :floor

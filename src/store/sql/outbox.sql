@@ -1,0 +1,153 @@
+-- macro: unsettled
+-- Spelt so as to match no index: a statement by id must go by the primary key.
+$1 IN ('PENDING', 'SENT', 'DEAD')
+
+-- macro: same_rows
+-- After a TRUNCATE the same ids belong to newer rows, which an old answer must not touch.
+id IN (:ids) AND COALESCE({micros created_at}, 0) <= :newest
+
+-- macro: by_work
+redoubt_outbox {by_index redoubt_outbox_work}
+
+-- macro: by_key
+redoubt_outbox {by_index redoubt_outbox_key} WHERE {in_key_index work}
+
+-- macro: row_state
+id, {micros created_at}, topic, msg_key, msg_type, destination, status, attempts, unspent,
+  generation, discard_requested, {age created_at}, {age updated_at}, last_error
+
+-- macro: row_with_body
+-- A large body is fetched later, when there is room for it.
+{row_state}, {bytes payload}, {bytes headers},
+  CASE WHEN {bytes payload} <= :inline THEN payload END,
+  CASE WHEN {bytes headers} <= :inline THEN headers END
+
+-- macro: is_new
+work = 'new' AND topic = :topic AND next_attempt_at IS NULL
+
+-- macro: link_columns
+p.id, {micros p.created_at}, p.work, p.destination
+
+-- name: outbox_insert
+INSERT INTO redoubt_outbox (topic, msg_key, msg_type, payload, created_at, updated_at)
+VALUES (:topic, :key, :type, :payload, {now}, {now}) RETURNING id
+
+-- name: outbox_topics
+SELECT topic, id, CASE WHEN next_attempt_at > {now} THEN 0 ELSE 1 END FROM {by_work}
+WHERE work = :work AND work IS NOT NULL AND topic > :after
+ORDER BY topic, next_attempt_at, {place id} LIMIT :limit
+
+-- name: outbox_new
+SELECT {row_with_body} FROM {by_work} WHERE {is_new} AND {place id} > :after
+ORDER BY next_attempt_at, {place id} LIMIT :limit
+
+-- name: outbox_new_ids
+SELECT id FROM {by_work} WHERE {is_new} AND {place id} <= :last
+ORDER BY next_attempt_at, {place id} LIMIT :limit
+
+-- name: outbox_newest
+SELECT {row_state} FROM {by_work} WHERE {is_new} AND {place id} < :before
+ORDER BY next_attempt_at DESC, {place id} DESC LIMIT :limit
+
+-- name: outbox_due
+SELECT {row_with_body} FROM {by_work}
+WHERE work = 'send' AND topic = :topic AND next_attempt_at <= {now} AND id NOT IN (:except)
+  AND (discard_requested OR :only_discards = 0)
+ORDER BY next_attempt_at, {place id} LIMIT :limit
+
+-- name: outbox_to_ask
+SELECT {row_state} FROM {by_work}
+WHERE work = 'ask' AND topic = :topic AND next_attempt_at <= {now}
+ORDER BY next_attempt_at, {place id} LIMIT :limit
+
+-- name: outbox_sendable
+SELECT {row_with_body} FROM redoubt_outbox {by_id}
+WHERE id = :id AND (COALESCE(work, '') = 'new' OR (COALESCE(work, '') = 'send' AND next_attempt_at <= {now}))
+
+-- name: outbox_unsettled
+SELECT {row_state} FROM redoubt_outbox {by_id} WHERE id IN (:ids) AND {unsettled status}
+
+-- name: outbox_bodies
+SELECT id, {micros created_at}, payload, headers FROM redoubt_outbox {by_id} WHERE id IN (:ids)
+
+-- name: outbox_links
+SELECT o.id, {link_columns}
+FROM redoubt_outbox o {by_id}
+JOIN redoubt_outbox p {by_id} ON p.id = (
+  SELECT id FROM {by_key} AND msg_key = o.msg_key AND topic = o.topic AND {place id} < o.id
+  ORDER BY {place id} DESC LIMIT 1)
+WHERE o.id IN (:ids)
+
+-- name: outbox_chain
+SELECT id FROM {by_key} AND msg_key = :key AND topic = :topic AND {place id} >= :first
+ORDER BY {place id} LIMIT :limit
+
+-- name: outbox_settle
+UPDATE redoubt_outbox {by_id}
+SET status = :status, destination = COALESCE(:destination, destination), updated_at = {now},
+  next_attempt_at = NULL, waits_for = NULL, resend = FALSE,
+  last_error = CASE WHEN :keep_error THEN last_error END
+WHERE {same_rows} AND {unsettled status} AND generation = :generation
+
+-- name: outbox_change
+UPDATE redoubt_outbox {by_id}
+SET status = :status, destination = COALESCE(:destination, destination), updated_at = {now},
+  attempts = :attempts, unspent = :unspent, resend = :resend, next_attempt_at = {later :wait},
+  waits_for = CASE WHEN :keep_link THEN waits_for ELSE :waits_for END,
+  last_error = CASE WHEN :keep_error THEN last_error ELSE :error END
+WHERE {same_rows} AND COALESCE(status, '') = :was AND attempts = :had AND generation = :generation
+  AND discard_requested = :discard
+
+-- name: outbox_refund
+UPDATE redoubt_outbox {by_id}
+SET attempts = attempts - 1, unspent = unspent + 1, next_attempt_at = {now}
+WHERE {same_rows} AND attempts > 0 AND COALESCE(work, '') = 'send'
+
+-- name: outbox_waiters
+SELECT id, topic, msg_key FROM redoubt_outbox {by_index redoubt_outbox_waits} WHERE waits_for IN (:ids)
+
+-- name: outbox_wake
+UPDATE redoubt_outbox {by_id} SET waits_for = NULL
+WHERE id IN (:ids) AND COALESCE(work, '') = 'hold';
+UPDATE redoubt_outbox {by_id} SET next_attempt_at = {now}, unspent = 0
+WHERE id IN (:ids) AND COALESCE(work, '') = 'ask'
+
+-- name: outbox_stranded
+SELECT id, topic, msg_key FROM redoubt_outbox h {by_index redoubt_outbox_work}
+WHERE work = 'hold' AND topic = :topic AND COALESCE((
+  SELECT 1 FROM redoubt_outbox p {by_id} WHERE p.id = h.waits_for AND {unsettled p.status}), 0) = 0
+LIMIT :limit
+
+-- macro: any_work
+work IS NOT NULL AND work IN ('new', 'send', 'ask', 'hold', 'rest')
+
+-- name: outbox_survey
+SELECT topic, count(*), {micros min(created_at)},
+  {age min(CASE WHEN status <> 'DEAD' THEN COALESCE(retried_at, created_at) END)},
+  count(CASE WHEN status = 'SENT' THEN 1 END), count(CASE WHEN work = 'hold' THEN 1 END),
+  count(CASE WHEN discard_requested THEN 1 END)
+FROM {by_work} WHERE {any_work} GROUP BY topic
+
+-- name: outbox_overage
+SELECT {row_state} FROM {by_work}
+WHERE {any_work} AND topic = :topic AND status <> 'DEAD' AND NOT discard_requested
+  AND COALESCE(retried_at, created_at) <= {later :ago}
+LIMIT :limit
+
+-- name: outbox_unexplained
+SELECT {row_state} FROM {by_work} WHERE {is_new} AND last_error IS NULL LIMIT :limit
+
+-- name: outbox_now
+SELECT {micros {now}}
+
+-- name: outbox_retry
+UPDATE redoubt_outbox {by_id}
+SET resend = (status = 'SENT'), status = CASE WHEN status = 'SENT' THEN 'SENT' ELSE 'PENDING' END,
+  generation = generation + 1, attempts = 0, unspent = 0, next_attempt_at = NULL, waits_for = NULL,
+  retried_at = {now}, updated_at = {now}
+WHERE id IN (:ids) AND {unsettled status} AND NOT discard_requested
+
+-- name: outbox_discard
+UPDATE redoubt_outbox {by_id}
+SET discard_requested = TRUE, unspent = 0, next_attempt_at = {now}, waits_for = NULL, updated_at = {now}
+WHERE id IN (:ids) AND {unsettled status} AND NOT discard_requested

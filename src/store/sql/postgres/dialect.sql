@@ -1,0 +1,36 @@
+-- macro: now
+statement_timestamp()
+
+-- macro: later
+(statement_timestamp() + $1 * interval '1 microsecond')
+
+-- macro: micros
+CAST(date_part('epoch', $1) * 1000000 AS bigint)
+
+-- macro: bytes
+octet_length($1)
+
+-- macro: contains
+strpos($1, :part) > 0
+
+-- macro: unset
+CAST($1 AS text) IS NULL
+
+-- macro: place
+($1 + 0)
+
+-- name: pin_plans
+-- A queue's statistics are always stale, so the planner is left no way but the indexes. The
+-- settings end with the transaction.
+SELECT set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+  set_config('enable_sort', 'off', true), set_config('enable_incremental_sort', 'off', true),
+  set_config('jit', 'off', true)
+
+-- name: unpin_plans
+SELECT set_config('enable_seqscan', NULL, true), set_config('enable_bitmapscan', NULL, true),
+  set_config('enable_sort', NULL, true), set_config('enable_incremental_sort', NULL, true),
+  set_config('jit', NULL, true)
+
+-- name: schema_lock
+-- The number spells "redoubt".
+SELECT 1 FROM pg_advisory_xact_lock(32199633143685748)

@@ -1,0 +1,79 @@
+CREATE TABLE redoubt_outbox (
+  id                INTEGER PRIMARY KEY AUTOINCREMENT,
+  topic             TEXT NOT NULL,
+  msg_key           TEXT,
+  payload           TEXT NOT NULL,
+  msg_type          TEXT,
+  headers           TEXT,
+  dedupe_key        TEXT,
+  created_at        TEXT NOT NULL DEFAULT (strftime('%Y-%m-%d %H:%M:%f', 'now')),
+  destination       TEXT,
+  status            TEXT NOT NULL DEFAULT 'PENDING',
+  attempts          INTEGER NOT NULL DEFAULT 0,
+  next_attempt_at   TEXT,
+  last_error        TEXT,
+  updated_at        TEXT NOT NULL DEFAULT (strftime('%Y-%m-%d %H:%M:%f', 'now')),
+  generation        INTEGER NOT NULL DEFAULT 0,
+  discard_requested INTEGER NOT NULL DEFAULT 0,
+  resend            INTEGER NOT NULL DEFAULT 0,
+  unspent           INTEGER NOT NULL DEFAULT 0,
+  waits_for         INTEGER,
+  retried_at        TEXT,
+  work              TEXT GENERATED ALWAYS AS ({work}) STORED,
+  {outbox_checks length},
+  -- SQLite would store a blob here as it is, and it would equal no text.
+  CONSTRAINT redoubt_topic_and_key_are_text CHECK (typeof(topic) = 'text' AND typeof(msg_key) <> 'blob')
+);
+
+CREATE UNIQUE INDEX redoubt_outbox_dedupe ON redoubt_outbox (topic, dedupe_key);
+
+CREATE INDEX redoubt_outbox_work ON redoubt_outbox (work, topic, next_attempt_at, id)
+  WHERE work IS NOT NULL;
+
+CREATE INDEX redoubt_outbox_key ON redoubt_outbox (msg_key, topic, id)
+  WHERE work IS NOT NULL AND msg_key IS NOT NULL;
+
+CREATE INDEX redoubt_outbox_waits ON redoubt_outbox (waits_for) WHERE waits_for IS NOT NULL;
+
+CREATE TABLE redoubt_inbox (
+  row_id          INTEGER NOT NULL,
+  created_micros  INTEGER NOT NULL,
+  source          TEXT NOT NULL,
+  topic           TEXT NOT NULL,
+  msg_key         TEXT,
+  msg_type        TEXT NOT NULL,
+  status          TEXT NOT NULL,
+  generation      INTEGER NOT NULL,
+  attempts        INTEGER NOT NULL DEFAULT 0,
+  unspent         INTEGER NOT NULL DEFAULT 0,
+  version         INTEGER NOT NULL DEFAULT 0,
+  handler         TEXT,
+  after_row       INTEGER,
+  after_micros    INTEGER,
+  next_attempt_at TEXT,
+  last_error      TEXT,
+  received_at     TEXT NOT NULL DEFAULT (strftime('%Y-%m-%d %H:%M:%f', 'now')),
+  updated_at      TEXT NOT NULL DEFAULT (strftime('%Y-%m-%d %H:%M:%f', 'now')),
+  headers         TEXT,
+  payload         TEXT,
+  PRIMARY KEY (row_id, created_micros, source)
+);
+
+CREATE INDEX redoubt_inbox_work ON redoubt_inbox (next_attempt_at, status, handler, row_id)
+  WHERE handler IS NOT NULL;
+
+CREATE INDEX redoubt_inbox_after ON redoubt_inbox (after_row) WHERE after_row IS NOT NULL;
+
+CREATE TABLE redoubt_floors (
+  source        TEXT NOT NULL,
+  topic         TEXT NOT NULL,
+  floor_micros  INTEGER NOT NULL,
+  purged_micros INTEGER NOT NULL DEFAULT 0,
+  PRIMARY KEY (source, topic)
+);
+
+CREATE TABLE redoubt_leases (
+  name       TEXT PRIMARY KEY,
+  owner      TEXT NOT NULL,
+  expires_at TEXT NOT NULL
+);
