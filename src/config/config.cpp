@@ -32,7 +32,7 @@ db::Address read_database(const Document& document, const std::optional<Value>& 
   if (address.engine == db::Engine::sqlite) {
     std::string& path = address.options["path"];
     path = document.locate(path);
-    address.shown = "sqlite:" + path;
+    address.shown = "sqlite:" + text::printable(path);
   }
   return address;
 } catch (const std::invalid_argument& error) {

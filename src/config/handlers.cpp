@@ -30,8 +30,8 @@ std::optional<Value> find_action(Table& table) {
 // Fills in `handler`, which comes with what it inherits, and finishes the table. False if the table
 // has no action of its own.
 bool read_handler(Table& table, db::Engine engine, Handler& handler) {
-  const Names for_sql{"expect_rows", "optional"};
-  const Names for_http{"secret", "headers", "proxy", "tls", "max_concurrency"};
+  const NameList for_sql{"expect_rows", "optional"};
+  const NameList for_http{"secret", "headers", "proxy", "tls", "max_concurrency"};
   const auto action = find_action(table);
   if (const auto retry = table.find("retry")) handler.retry = read_retry(*retry);
   if (const auto timeout = table.find("timeout")) handler.timeout = read_timeout(*timeout);
@@ -80,10 +80,10 @@ Handler read_type(const Value& value, const Handler& topics, db::Engine engine) 
   return handler;
 }
 
-Names read_from(const Value& value, const Config& config) {
-  Names known = names_in(config.sources);
+NameList read_from(const Value& value, const Config& config) {
+  NameList known = names_in(config.sources);
   known.emplace_back(local);
-  Names from;
+  NameList from;
   for (const Value& item : value.items()) {
     const std::string name = item.text();
     if (std::ranges::count(known, name) == 0) {

@@ -12,18 +12,18 @@ bool is_field(std::string_view name) {
   return name.starts_with("payload.") || name.starts_with("headers.");
 }
 
-bool has(const Names& names, std::string_view name) {
+bool has(const NameList& names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
 void check_placeholder(const Value& value, const std::string& name) {
-  const Names plain{"id", "source", "topic", "type", "key", "payload", "headers"};
+  const NameList plain{"id", "source", "topic", "type", "key", "payload", "headers"};
   if (is_field(name) || has(plain, name)) return;
   const std::size_t dot = std::min(name.find('.'), name.size());
   const std::string rest = name.substr(dot);
   // The outbox's columns are msg_key and msg_type.
   const std::string head = name.substr(0, dot).substr(name.starts_with("msg_") ? 4 : 0);
-  const auto near = closest(head, rest.empty() ? plain : Names{"payload", "headers"});
+  const auto near = closest(head, rest.empty() ? plain : NameList{"payload", "headers"});
   value.fail(fmt::format(
       "uses the unknown placeholder :{}; did you mean :{}? There are :id, :source, :topic, :type, "
       ":key, :payload, :payload.FIELD, :headers and :headers.NAME",
@@ -38,7 +38,7 @@ db::HandlerSql read_statement(const Value& value, db::Engine engine) try {
   value.fail_with(fmt::format("`{}`: {}", value.path(), error.what()));
 }
 
-std::string read_field(const Value& value, const Names& used) {
+std::string read_field(const Value& value, const NameList& used) {
   std::string name = value.text();
   if (name.starts_with(':')) name.erase(0, 1);
   if (has(used, name)) return name;
@@ -60,13 +60,13 @@ std::vector<db::HandlerSql> read_statements(const Value& value, db::Engine engin
 
 std::vector<std::string> read_optional(const Value& value,
                                        const std::vector<db::HandlerSql>& statements) {
-  Names used;
+  NameList used;
   for (const db::HandlerSql& statement : statements) {
     for (const std::string& name : statement.text.names) {
       if (is_field(name) && !has(used, name)) used.push_back(name);
     }
   }
-  Names fields;
+  NameList fields;
   for (const Value& item : value.items()) fields.push_back(read_field(item, used));
   return fields;
 }

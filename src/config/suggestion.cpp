@@ -32,7 +32,7 @@ std::size_t distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::optional<std::string> closest(std::string_view word, const Names& known) {
+std::optional<std::string> closest(std::string_view word, const NameList& known) {
   std::optional<std::string> best;
   std::size_t too_far = std::clamp<std::size_t>(word.size() / 3, 1, 3) + 1;
   for (const std::string& name : known) {
@@ -44,12 +44,12 @@ std::optional<std::string> closest(std::string_view word, const Names& known) {
   return best;
 }
 
-std::string suggest(std::string_view word, const Names& known, std::string_view otherwise) {
+std::string suggest(std::string_view word, const NameList& known, std::string_view otherwise) {
   const auto name = closest(word, known);
   return name ? fmt::format("did you mean `{}`?", *name) : std::string(otherwise);
 }
 
-std::string one_of(const Names& names) {
+std::string one_of(const NameList& names) {
   std::string out;
   for (const std::string& name : names) {
     if (&name != &names.front()) out += &name == &names.back() ? " or " : ", ";

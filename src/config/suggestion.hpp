@@ -7,18 +7,18 @@
 
 namespace redoubt::config {
 
-using Names = std::vector<std::string>;
+using NameList = std::vector<std::string>;
 
 // The known name that `word` is probably a misspelling of.
-std::optional<std::string> closest(std::string_view word, const Names& known);
+std::optional<std::string> closest(std::string_view word, const NameList& known);
 // "did you mean `x`?" if one is close, else `otherwise`.
-std::string suggest(std::string_view word, const Names& known, std::string_view otherwise);
+std::string suggest(std::string_view word, const NameList& known, std::string_view otherwise);
 // "a, b or c"
-std::string one_of(const Names& names);
+std::string one_of(const NameList& names);
 
 template <typename Map>
-Names names_in(const Map& map) {
-  Names names;
+NameList names_in(const Map& map) {
+  NameList names;
   names.reserve(map.size());
   for (const auto& entry : map) names.push_back(entry.first);
   return names;

@@ -22,7 +22,7 @@ void Table::finish() const {
   }
 }
 
-void Table::forbid(const Names& keys, std::string_view complaint) {
+void Table::forbid(const NameList& keys, std::string_view complaint) {
   for (const std::string& key : keys) {
     const auto value = find(key);
     if (!value) continue;
@@ -35,7 +35,7 @@ void Table::forbid(const Names& keys, std::string_view complaint) {
 std::string Table::fix_for(const Value& unknown) const {
   const std::string otherwise =
       unknown.fix_for_position().value_or(fmt::format("remove it, or use {}", one_of(known_)));
-  const Names& top = value_.document().top_level_keys;
+  const NameList& top = value_.document().top_level_keys;
   const bool strayed = std::ranges::find(top, unknown.key()) != top.end();
   return strayed ? otherwise : suggest(unknown.key(), known_, otherwise);
 }

@@ -18,14 +18,14 @@ class Table {
   // Throws Error for the first key that was not asked for.
   void finish() const;
   // Throws Error for the first of `keys` that is present.
-  void forbid(const Names& keys, std::string_view complaint);
+  void forbid(const NameList& keys, std::string_view complaint);
 
  private:
   [[nodiscard]] std::string fix_for(const Value& unknown) const;
 
   Value value_;
   std::vector<Value> members_;
-  Names known_;
+  NameList known_;
 };
 
 }  // namespace redoubt::config

@@ -34,7 +34,7 @@ std::string read_to(const Value& value, const std::string& topic, Config& config
     check_local_handlers(item, topic, config);
     config.destinations.emplace(name, Destination{.name = name, .kind = Destination::Kind::local});
   } else if (!config.destinations.contains(name)) {
-    Names known = names_in(config.destinations);
+    NameList known = names_in(config.destinations);
     if (!config.destinations.contains(local)) known.emplace_back(local);
     const std::string fix = "add it as [destinations.NAME], or use " + one_of(known);
     item.fail(fmt::format("is {}, which is not a destination; {}", item.written(),

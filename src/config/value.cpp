@@ -88,7 +88,7 @@ double Value::real(double least, double most) const {
   fail(fmt::format("is {}, which is out of range; use {} to {}", number, least, most));
 }
 
-std::size_t Value::choice(const Names& choices) const {
+std::size_t Value::choice(const NameList& choices) const {
   expect(Kind::text, fmt::format("text; use {}, in double quotes", one_of(choices)));
   const auto found = std::ranges::find(choices, text());
   if (found == choices.end()) fail(fmt::format("cannot be {}; use {}", written(), one_of(choices)));
@@ -118,7 +118,7 @@ void Value::fail_with(std::string_view message) const { document_->fail(node_->l
 std::optional<std::string> Value::fix_for_position() const {
   if (is_root() || node_->parent->parent == nullptr) return std::nullopt;
   const Node& parent = *node_->parent;
-  const Names& top = document_->top_level_keys;
+  const NameList& top = document_->top_level_keys;
   // Only a [header] can be on the line where its parent first appears.
   const bool is_dotted = is(Kind::table) && may_have_dots(parent);
   if (std::ranges::find(top, key()) != top.end() && !(is_dotted && parent.line == node_->line)) {

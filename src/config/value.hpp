@@ -34,7 +34,7 @@ class Value {
   [[nodiscard]] std::size_t count(std::size_t most) const;  // from 1
   [[nodiscard]] double real(double least, double most) const;
   // The position of the text among `choices`.
-  [[nodiscard]] std::size_t choice(const Names& choices) const;
+  [[nodiscard]] std::size_t choice(const NameList& choices) const;
   // A list's items; anything else is a list of one.
   [[nodiscard]] std::vector<Value> items() const;
   // A table's values.
