@@ -70,11 +70,10 @@ target_link_libraries(redoubt PRIVATE libredoubt CLI11::CLI11)
 
 if(REDOUBT_TESTS)
   find_package(GTest REQUIRED)
-  find_package(rapidcheck REQUIRED)
   file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
   add_executable(redoubt_tests ${test_sources})
   target_include_directories(redoubt_tests PRIVATE tests/unit)
   # Optimising the tests' own code would only double the time to build them.
   target_compile_options(redoubt_tests PRIVATE -O0)
-  target_link_libraries(redoubt_tests PRIVATE libredoubt GTest::gmock_main rapidcheck)
+  target_link_libraries(redoubt_tests PRIVATE libredoubt GTest::gmock_main)
 endif()

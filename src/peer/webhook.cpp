@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-
 #include "core/json.hpp"
 #include "core/text.hpp"
 #include "peer/signature.hpp"
@@ -26,17 +23,6 @@ std::string percent_encoded(std::string_view value, std::string_view also) {
   return out;
 }
 
-// A row may not speak for Redoubt, nor change how the request is framed or routed.
-bool is_reserved(std::string_view header) {
-  constexpr std::array<std::string_view, 4> prefixes{"ce-", "webhook-", "content-", "proxy-"};
-  constexpr std::array<std::string_view, 8> names{"host",   "connection", "transfer-encoding",
-                                                  "te",     "trailer",    "upgrade",
-                                                  "expect", "keep-alive"};
-  const std::string name = text::lower(header);
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return name.starts_with(prefix); }) ||
-         std::ranges::find(names, name) != names.end();
-}
-
 void add_event_headers(http::Headers& headers, const Message& message) {
   const auto add = [&](std::string_view name, std::string_view value) {
     headers.emplace_back(fmt::format("ce-{}", name), percent_encoded(value, " \"%"));
@@ -53,7 +39,8 @@ void add_event_headers(http::Headers& headers, const Message& message) {
   if (const auto trace = traceparent(message)) add("traceparent", *trace);
   if (message.headers.empty()) return;
   for (const auto& [name, value] : json::View(message.headers).members()) {
-    if (!is_reserved(name)) {
+    // A row may not speak for Redoubt, nor change how the request is framed.
+    if (!http::is_reserved_header(name)) {
       headers.emplace_back(name, percent_encoded(value.string().value_or(""), ""));
     }
   }

@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "store/store_fixture.hpp"
+
+namespace redoubt::store {
+namespace {
+
+class EngineInbox : public StoreFixture {
+ protected:
+  static Kept kept(std::int64_t row, InboxStatus status, std::optional<Duration> wait = {}) {
+    const MessageId id{.row = row, .created = 1000};
+    return {.row = {.id = id,
+                    .source = "tenant",
+                    .topic = "orders",
+                    .status = status,
+                    .handler = "orders",
+                    .wait = wait},
+            .message = {.id = id, .type = "pàid", .key = "k😀 ", .payload = "{\"n\": 1.10}"}};
+  }
+
+  static Kept parked(std::int64_t row, std::int64_t after) {
+    Kept entry = kept(row, InboxStatus::parked);
+    entry.row.after = {.row = after, .created = 1000};
+    return entry;
+  }
+
+  Inbox::Written write(const Kept& entry, bool is_new = true) {
+    db::Transaction transaction(session.connection());
+    const InboxWrite one{.row = &entry.row, .first_copy = is_new ? &entry.message : nullptr};
+    Inbox::Written written = inbox.write({&one, 1}, {});
+    if (!written.raced) transaction.commit();
+    return written;
+  }
+
+  Snapshot look(std::int64_t row, const std::string& source = "tenant") {
+    const MessageId id{.row = row, .created = 1000};
+    return inbox.look(source, {&id, 1});
+  }
+
+  static Ids rows_of(const std::vector<Kept>& entries) {
+    Ids ids;
+    for (const Kept& entry : entries) ids.push_back(entry.row.id.row);
+    std::ranges::sort(ids);
+    return ids;
+  }
+};
+
+TEST_F(EngineInbox, ASecondInsertOfAMessageIsARace) {
+  EXPECT_FALSE(write(kept(1, InboxStatus::applied)).raced);
+  EXPECT_TRUE(write(kept(1, InboxStatus::applied)).raced);
+  EXPECT_TRUE(write(kept(1, InboxStatus::dead)).raced);
+  EXPECT_TRUE(look(1).has_settled("orders", {.row = 1, .created = 1000}));
+  EXPECT_FALSE(look(1).has_settled("orders", {.row = 1, .created = 1001}));
+  EXPECT_TRUE(look(1, "other").rows.empty());
+}
+
+TEST_F(EngineInbox, AChangeFromAnOldReadingIsARace) {
+  Kept entry = kept(1, InboxStatus::retrying, 0s);
+  write(entry);
+  entry.row.status = InboxStatus::applied;
+  EXPECT_FALSE(write(entry, false).raced);
+  EXPECT_TRUE(write(entry, false).raced);
+  EXPECT_EQ(sql("SELECT payload FROM redoubt_inbox").rows.at(0).at(0), std::nullopt);
+}
+
+TEST_F(EngineInbox, AKeptMessageComesBackExactlyWhenDue) {
+  write(kept(1, InboxStatus::retrying, 1h));
+  const Kept entry = kept(2, InboxStatus::retrying, 0s);
+  write(entry);
+  const std::vector<Kept> due = inbox.due();
+  ASSERT_EQ(rows_of(due), Ids{2});
+  EXPECT_EQ(due[0].message.payload, entry.message.payload);
+  EXPECT_EQ(due[0].message.key, entry.message.key);
+  EXPECT_EQ(due[0].message.type, entry.message.type);
+}
+
+TEST_F(EngineInbox, SettlingARowWakesItsChainAndNoOther) {
+  write(parked(2, 1));
+  write(parked(3, 2));
+  write(parked(5, 4));
+  EXPECT_TRUE(inbox.due().empty());
+  EXPECT_TRUE(write(kept(1, InboxStatus::applied)).woke);
+  EXPECT_EQ(rows_of(inbox.due()), (Ids{2, 3}));
+}
+
+TEST_F(EngineInbox, OnlyOneClaimOnARowSucceeds) {
+  write(kept(1, InboxStatus::queued));
+  EXPECT_EQ(inbox.handlers_with(InboxStatus::queued), std::vector<std::string>{"orders"});
+  const std::vector<Kept> rows = inbox.oldest(InboxStatus::queued, "orders", 10);
+  EXPECT_EQ(rows_of(inbox.claim(rows, 0s)), Ids{1});
+  EXPECT_TRUE(Inbox(other).claim(rows, 0s).empty());
+  EXPECT_EQ(rows_of(inbox.due()), Ids{1});
+  const Message* call = &rows[0].message;
+  inbox.renew({&call, 1}, 1h);
+  EXPECT_TRUE(inbox.due().empty());
+}
+
+TEST_F(EngineInbox, AProbeTakesTheNewestOfTheLeastTried) {
+  write(kept(1, InboxStatus::stalled));
+  write(kept(2, InboxStatus::stalled));
+  Kept tried = kept(3, InboxStatus::stalled);
+  tried.row.unspent = 1;
+  write(tried);
+  EXPECT_EQ(rows_of(inbox.to_probe(InboxStatus::stalled, "orders")), Ids{2});
+}
+
+TEST_F(EngineInbox, RetryRevivesADeadRowAndNoAppliedOne) {
+  write(kept(1, InboxStatus::dead));
+  write(kept(2, InboxStatus::applied));
+  EXPECT_TRUE(inbox.retry("tenant", {.row = 1, .created = 1000}));
+  EXPECT_FALSE(inbox.retry("tenant", {.row = 2, .created = 1000}));
+  EXPECT_EQ(rows_of(inbox.due()), Ids{1});
+}
+
+TEST_F(EngineInbox, BelowThePurgeMarkALinkHasSettled) {
+  inbox.save_floors("tenant", {{"orders", 10}});
+  inbox.save_floors("tenant", {{"orders", 2000}});
+  EXPECT_FALSE(look(1).has_settled("orders", {.row = 1, .created = 1000}));
+  sql("UPDATE redoubt_floors SET purged_micros = floor_micros");
+  EXPECT_TRUE(look(1).has_settled("orders", {.row = 1, .created = 1999}));
+  EXPECT_FALSE(look(1).has_settled("orders", {.row = 1, .created = 2000}));
+  EXPECT_FALSE(look(1).has_settled("other", {.row = 1, .created = 1000}));
+}
+
+}  // namespace
+}  // namespace redoubt::store

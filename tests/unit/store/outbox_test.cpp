@@ -1,0 +1,190 @@
+#include "core/random.hpp"
+#include "store/store_fixture.hpp"
+
+namespace redoubt::store {
+namespace {
+
+using EngineOutbox = StoreFixture;
+
+TEST_F(EngineOutbox, ReadsOneTopicInIdOrderFromACursor) {
+  const auto first = insert("a");
+  insert("a", "Orders");
+  const auto second = insert({});
+  EXPECT_EQ(new_ids(), (Ids{first, second}));
+  EXPECT_EQ(ids_of(outbox.read_new("orders", first, 10)), Ids{second});
+  EXPECT_EQ(ids_of(outbox.newest("orders", second + 1, 1)), Ids{second});
+  EXPECT_EQ(outbox.new_ids("orders", first, 10), Ids{first});
+  EXPECT_EQ(row(first).message.type, "orders");
+  EXPECT_LT(std::chrono::abs(from_micros(row(first).message.id.created) - clock.wall()), 1min);
+}
+
+TEST_F(EngineOutbox, ALongBacklogHidesNoOtherTopic) {
+  const auto first = insert({}, "a");
+  for (int i = 0; i < 70; ++i) insert({}, "a");
+  const auto last = insert({}, "b");
+  EXPECT_EQ(outbox.new_topics(), (std::map<std::string, std::int64_t>{{"a", first}, {"b", last}}));
+}
+
+TEST_F(EngineOutbox, ALargeBodyIsFetchedSeparatelyAndExactly) {
+  const std::string payload = "\"é😀" + std::string(5000, 'x') + "\"";
+  outbox.insert("orders", "k", "paid", payload);
+  auto rows = outbox.read_new("orders", 0, 10);
+  ASSERT_FALSE(rows.at(0).has_body);
+  EXPECT_EQ(rows.at(0).payload_bytes, payload.size());
+  outbox.load_bodies(rows);
+  EXPECT_EQ(rows.at(0).message.payload, payload);
+}
+
+TEST_F(EngineOutbox, ALinkIsTheLatestEarlierUnsettledRowOfTheSameTopicAndKey) {
+  Random random(7);
+  const std::vector<std::string> keys{"k1", "K1", "k1 ", "e", "é", "😀", "😁"};
+  std::map<std::string, std::int64_t> latest;
+  std::map<std::int64_t, std::int64_t> expected;
+  Outbox::Rows batch;
+  for (int i = 0; i < 120; ++i) {
+    const std::string& key = keys[random.next() % keys.size()];
+    if (random.next() % 5 == 0) insert(key, "other");
+    const auto id = insert(key);
+    const auto status = static_cast<Status>(random.next() % 5);
+    if (status == Status::pending && i > 30) {
+      batch.push_back(row(id));
+      if (latest.contains(key)) expected[id] = latest[key];
+    }
+    set_status(id, status);
+    if (!is_settled(status)) latest[key] = id;
+  }
+  std::map<std::int64_t, std::int64_t> found;
+  for (const auto& [id, link] : outbox.links(batch)) {
+    found[id] = link.id.row;
+    EXPECT_EQ(link.id, row(link.id.row).message.id);
+  }
+  ASSERT_GT(expected.size(), 10);
+  EXPECT_EQ(found, expected);
+}
+
+TEST_F(EngineOutbox, ARowIsDueOnlyAfterItsWait) {
+  const auto later = insert("a");
+  const auto now = insert("b");
+  const auto sent = insert("c");
+  change(later, [](auto& terms) { terms.wait = 1h; });
+  EXPECT_TRUE(outbox.topics_to_send().empty());
+  change(now, [](auto& terms) { terms.wait = 0s; });
+  change(sent, [](auto& terms) {
+    terms.status = Status::sent;
+    terms.wait = 0s;
+  });
+  EXPECT_EQ(outbox.topics_to_send(), std::vector<std::string>{"orders"});
+  EXPECT_EQ(outbox.topics_to_ask(), std::vector<std::string>{"orders"});
+  EXPECT_EQ(ids_of(outbox.read_due("orders", {}, 10)), Ids{now});
+  EXPECT_TRUE(outbox.read_due("orders", {now}, 10).empty());
+  EXPECT_EQ(ids_of(outbox.to_ask("orders")), Ids{sent});
+  EXPECT_TRUE(outbox.read_if_sendable(later).empty());
+  EXPECT_TRUE(new_ids().empty());
+}
+
+TEST_F(EngineOutbox, AChangeToARowThatHasMovedOnDoesNothing) {
+  const auto id = insert("a");
+  Change dead(row(id));
+  dead.terms.status = Status::dead;
+  Change confirmed(row(id));
+  confirmed.terms.status = Status::confirmed;
+  ASSERT_EQ(outbox.retry({id}), 1);
+  outbox.apply({&dead, 1});
+  outbox.apply({&confirmed, 1});
+  EXPECT_EQ(column("status", id), "PENDING");
+
+  Change late(row(id));
+  set_status(id, Status::confirmed);
+  outbox.apply({&late, 1});
+  EXPECT_EQ(column("status", id), "CONFIRMED");
+  EXPECT_EQ(outbox.retry({id}) + outbox.discard({id}), 0);
+}
+
+TEST_F(EngineOutbox, AnAnswerForAnOlderRowWithTheSameIdDoesNothing) {
+  const auto id = insert("a");
+  Change old(row(id));
+  old.id.created -= 1000;
+  old.terms.status = Status::confirmed;
+  outbox.apply({&old, 1});
+  EXPECT_EQ(column("status", id), "PENDING");
+}
+
+TEST_F(EngineOutbox, HeldRowsAreNotReadUntilTheirPredecessorSettles) {
+  const Ids chain{insert("a"), insert("a"), insert("a")};
+  set_status(chain[0], Status::dead);
+  change(chain[1], [&](auto& terms) { terms.waits_for = chain[0]; });
+  change(chain[2], [&](auto& terms) { terms.waits_for = chain[1]; });
+  outbox.wake_stranded("orders");
+  EXPECT_TRUE(outbox.new_topics().empty());
+  EXPECT_EQ(outbox.survey().at(0).held, 2);
+  EXPECT_TRUE(set_status(chain[0], Status::discarded));
+  EXPECT_EQ(new_ids(), (Ids{chain[1], chain[2]}));
+}
+
+TEST_F(EngineOutbox, ARowHeldBehindADeletedOneIsFreed) {
+  const Ids chain{insert("a"), insert("a")};
+  change(chain[1], [&](auto& terms) { terms.waits_for = chain[0]; });
+  sql("DELETE FROM redoubt_outbox WHERE id = :id", {chain[0]});
+  outbox.wake_stranded("orders");
+  EXPECT_EQ(new_ids(), Ids{chain[1]});
+}
+
+TEST_F(EngineOutbox, RetryRaisesTheGenerationAndLeavesASentRowSent) {
+  const Ids ids{insert("a"), insert("b")};
+  set_status(ids[0], Status::dead);
+  change(ids[1], [](auto& terms) {
+    terms.status = Status::sent;
+    terms.wait = 1h;
+    terms.attempts = 3;
+  });
+  EXPECT_EQ(outbox.retry(ids), 2);
+  EXPECT_EQ(new_ids(), ids);
+  EXPECT_EQ(row(ids[0]).status, Status::pending);
+  EXPECT_EQ(row(ids[1]).status, Status::sent);
+  EXPECT_EQ(row(ids[1]).attempts, 0);
+  EXPECT_EQ(row(ids[1]).message.generation, 1);
+}
+
+TEST_F(EngineOutbox, ADiscardIsForGoodAndDueAtOnce) {
+  const auto id = insert("a");
+  set_status(id, Status::dead);
+  EXPECT_EQ(outbox.discard({id}), 1);
+  EXPECT_EQ(outbox.retry({id}), 0);
+  EXPECT_TRUE(outbox.read_discards("orders").at(0).message.discard);
+}
+
+TEST_F(EngineOutbox, AnyErrorTextIsStoredWithinItsBound) {
+  const auto id = insert("a");
+  Change failed(row(id));
+  failed.explain(std::string("'\0\xff😀", 7) + std::string(100000, 'x'));
+  outbox.apply({&failed, 1});
+  EXPECT_TRUE(column("last_error", id).starts_with("'\\x00\\xff😀x"));
+  EXPECT_LE(column("last_error", id).size(), limits::error_bytes);
+}
+
+TEST_F(EngineOutbox, ARefundReturnsOneAttempt) {
+  const auto id = insert("a");
+  change(id, [](auto& terms) {
+    terms.attempts = 2;
+    terms.wait = 1h;
+  });
+  const MessageId whole = row(id).message.id;
+  outbox.refund({&whole, 1});
+  EXPECT_EQ(outbox.read_due("orders", {}, 1).at(0).attempts, 1);
+}
+
+TEST_F(EngineOutbox, TheSurveyCountsOnlyUnsettledRows) {
+  set_status(insert("a"), Status::confirmed);
+  const auto oldest = insert("b");
+  set_status(oldest, Status::dead);
+  EXPECT_FALSE(outbox.survey().at(0).longest_wait);
+  const auto waiting = insert("c");
+  const Backlog backlog = outbox.survey().at(0);
+  EXPECT_EQ(backlog.rows, 2);
+  EXPECT_EQ(redoubt::micros(backlog.oldest), row(oldest).message.id.created);
+  EXPECT_TRUE(outbox.older_than("orders", 1h).empty());
+  EXPECT_EQ(ids_of(outbox.older_than("orders", 0s)), Ids{waiting});
+}
+
+}  // namespace
+}  // namespace redoubt::store

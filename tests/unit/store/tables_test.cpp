@@ -1,0 +1,69 @@
+#include "store/leases.hpp"
+#include "store/search.hpp"
+#include "store/store_fixture.hpp"
+
+namespace redoubt::store {
+namespace {
+
+using EngineLeases = StoreFixture;
+using EngineSchema = StoreFixture;
+using EngineSearch = StoreFixture;
+
+TEST_F(EngineLeases, ALeasePassesOnOnlyWhenExpiredOrReleased) {
+  const Leases first(session);
+  const Leases second(other);
+  EXPECT_EQ(first.take({"orders"}, "one", 1h).at(0).owner, "one");
+  EXPECT_EQ(second.take({"orders"}, "two", 1h).at(0).owner, "one");
+  second.release({"orders"}, "two");
+  second.forget_expired("orders");
+  EXPECT_FALSE(first.renew("one", -1s).at(0).live);
+  EXPECT_EQ(second.take({"orders"}, "two", 1h).at(0).owner, "two");
+  EXPECT_EQ(first.renew("one", 1h).at(0).owner, "two");
+  second.release({"orders"}, "two");
+  EXPECT_TRUE(first.all().empty());
+}
+
+TEST_F(EngineSchema, MigratingAgainChangesNothing) {
+  const auto id = insert("a");
+  const Migrated again = migrate(other, "tenant");
+  EXPECT_EQ(again.from, again.to);
+  EXPECT_EQ(new_ids(), Ids{id});
+  check_relay_grants(session);
+  check_receiver_grants(session);
+}
+
+TEST_F(EngineSchema, AnotherNameANewerVersionAndNoTablesAreRefused) {
+  EXPECT_THROW(migrate(session, "other"), SchemaError);
+  sql("INSERT INTO redoubt_schema VALUES (999, 'tenant')");
+  EXPECT_THROW(migrate(session, "tenant"), SchemaError);
+  sql("DROP TABLE redoubt_schema");
+  EXPECT_THROW(require_schema(session, "tenant"), SchemaError);
+}
+
+TEST_F(EngineSchema, AKeyOf255CharactersFitsAndALongerOneIsRefused) {
+  std::string key;
+  for (int i = 0; i < 255; ++i) key += "😀";
+  EXPECT_EQ(row(insert(key)).message.key, key);
+  EXPECT_THROW(insert(key + " "), db::Error);
+  EXPECT_THROW(insert(key + "   "), db::Error);
+}
+
+TEST_F(EngineSearch, FiltersAreValuesAndCombine) {
+  const Search search(session, Side::outbox);
+  const auto failed = insert("it's");
+  insert("IT'S");
+  Change change(row(failed));
+  change.explain("100% wrong");
+  outbox.apply({&change, 1});
+  EXPECT_EQ(search.latest({.key = "it's"}, 10).size(), 1);
+  EXPECT_EQ(search.latest({.topic = "orders", .error = "0% w"}, 10).at(0).id.row, failed);
+  EXPECT_TRUE(search.latest({.error = "1%g"}, 10).empty());
+  EXPECT_TRUE(search.latest({.since = clock.wall() + 1h}, 10).empty());
+  EXPECT_EQ(search.page({.until = clock.wall() + 1h}, search.by_row(failed).at(0)).size(), 1);
+  const Tally tally = search.tallies().at("orders");
+  EXPECT_EQ(tally.counts.at("PENDING"), 2);
+  EXPECT_EQ(tally.errors.at(0).first, "100% wrong");
+}
+
+}  // namespace
+}  // namespace redoubt::store
