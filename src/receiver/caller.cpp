@@ -50,6 +50,7 @@ void Caller::renew_claims() {
   const Instant now = site_.seams.clock.steady();
   if (calls_.empty() || !renewal_.due(now)) return;
   std::vector<const Message*> messages;
+  messages.reserve(calls_.size());
   for (const auto& [number, call] : calls_) messages.push_back(&call.job.message);
   inbox_.renew(messages, site_.config.lease);
   renewal_.ran(now, now, site_.config.lease / 4, 0);

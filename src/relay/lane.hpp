@@ -31,7 +31,7 @@ class Lane {
   // When it last found rows.
   [[nodiscard]] Instant last_active() const { return last_active_; }
 
-  void land(std::uint64_t flight, const peer::Outcome& outcome);
+  void land(std::uint64_t number, const peer::Outcome& outcome);
   // Writes outcomes down. If that throws they are kept, and the lane rests a moment.
   void settle();
   // Returns whether it found rows.

@@ -71,6 +71,7 @@ void Sweeper::hear(const Asked& asked, const Answered& answered) {
   breaker.succeeded(asked.started, site_.now());
   const Rulings rulings(site_, site_.config.topics.at(answered.topic));
   std::vector<store::Change> changes;
+  changes.reserve(asked.rows.size());
   for (std::size_t i = 0; i < asked.rows.size(); ++i) {
     changes.push_back(rulings.told(asked.rows[i], answered.outcome.answers.at(i)));
   }

@@ -73,9 +73,9 @@ void Window::release(const std::string& name, bool urgent) {
 }
 
 void Window::put_back(Rows rows) {
-  for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    const std::string name = chain_of(row->message);
-    insert_in_order(chains_.at(name).queued, std::move(*row));
+  for (; !rows.empty(); rows.pop_back()) {
+    const std::string name = chain_of(rows.back().message);
+    insert_in_order(chains_.at(name).queued, std::move(rows.back()));
     release(name, true);
   }
 }

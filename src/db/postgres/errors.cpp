@@ -80,7 +80,7 @@ Error statement_error(const PGresult* result, std::string_view shown, bool value
   if (!values_bound || (names_only_schema(code) && !worded_from_values(result, code))) {
     message.safe = message.whole;
   }
-  for (const int extra : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
+  for (const char extra : {PG_DIAG_MESSAGE_DETAIL, PG_DIAG_MESSAGE_HINT}) {
     if (const auto more = field(result, extra); !more.empty())
       message.whole += "; " + one_line(more);
   }

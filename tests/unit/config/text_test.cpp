@@ -74,7 +74,7 @@ TEST_F(ConfigTest, NoErrorShowsASecret) {
 TEST_F(ConfigTest, AnyOneWrongByteIsReadOrRefused) {
   const std::string toml = "name = 'a'\n[topics.\"t\"]\nretry = { factor = 1.5 }\nto = [\"b\"]\n";
   for (std::size_t at = 0; at < toml.size(); ++at) {
-    for (const char byte : std::string_view("\0\r\n\t \"'[]{}=.,#\\-+1\x7F\xFF", 22)) {
+    for (const char byte : std::string_view("\0\r\n\t \"'[]{}=.,#\\-+1\x7F\xFF", 21)) {
       std::string changed = toml;
       changed[at] = byte;
       EXPECT_THAT(refusal(changed), testing::StartsWith("r.toml:"));

@@ -96,6 +96,7 @@ TEST_F(EngineConnection, LargeQuestionsAndAnswersDoNotStallEachOther) {
 
 TEST_F(EngineConnection, AFailureNamesItsStatementAndStopsTheRest) {
   std::vector<Statement> statements;
+  statements.reserve(2000);
   for (std::int64_t id = 0; id < 2000; ++id) statements.push_back(insert(id == 1500 ? 7 : id));
   db->begin({});
   const Outcome outcome = attempt(statements);

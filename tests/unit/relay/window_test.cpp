@@ -14,6 +14,14 @@ store::OutboxRow row(std::int64_t id, std::string key, std::size_t bytes = 10) {
   return {.message = {.id = {.row = id}, .key = std::move(key)}, .payload_bytes = bytes};
 }
 
+std::set<std::string> chains_in(const std::vector<Window::Rows>& requests) {
+  std::set<std::string> chains;
+  for (const auto& request : requests) {
+    for (const auto& one : request) chains.insert(one.message.chain());
+  }
+  return chains;
+}
+
 TEST(Window, AKeyLeavesInOrderAndInOneRequestAtATime) {
   Random random(3);
   Window window(true);
@@ -25,10 +33,7 @@ TEST(Window, AKeyLeavesInOrderAndInOneRequestAtATime) {
     if (added < 3000) window.add(row(++added, std::to_string(random.next() % 7)));
     if (window.has_ready() && random.next() % 3 == 0) {
       Window::Rows taken = window.take(1 + (random.next() % 9), 1000);
-      std::set<std::string> busy;
-      for (const auto& request : flying) {
-        for (const auto& other : request) busy.insert(other.message.chain());
-      }
+      const std::set<std::string> busy = chains_in(flying);
       for (const auto& one : taken) ASSERT_FALSE(busy.contains(one.message.chain()));
       flying.push_back(std::move(taken));
     }
