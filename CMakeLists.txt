@@ -40,7 +40,7 @@ endfunction()
 
 redoubt_folder(core)
 redoubt_folder(log spdlog::spdlog)
-redoubt_folder(db SQLite::SQLite3 PkgConfig::libpq PkgConfig::libmariadb)
+redoubt_folder(db SQLite::SQLite3 PkgConfig::libpq PkgConfig::libmariadb OpenSSL::Crypto)
 redoubt_folder(http Boost::headers CURL::libcurl OpenSSL::SSL)
 redoubt_folder(config tomlplusplus::tomlplusplus OpenSSL::Crypto)
 redoubt_folder(store)

@@ -58,6 +58,7 @@ inline constexpr Duration backlog_alert_age = 10min;
 
 // The receiver.
 inline constexpr Duration batch_patience = 2s;  // a slower handler leaves the batch and runs alone
+inline constexpr int slow_in_a_batch = 10;      // after so many, the rest are not tried there
 inline constexpr int contention_retries = 8;
 inline constexpr Duration transaction_aim = 500ms;  // a batch is cut to take about this
 inline constexpr std::size_t calling_bytes = 8 * mib;

@@ -71,21 +71,23 @@ void Client::post(std::string_view operation, std::string body, std::vector<Mess
   post.headers.emplace_back("content-type", operation == "messages"
                                                 ? "application/cloudevents-batch+json"
                                                 : "application/json");
-  seams_.transport.post(std::move(post), [id, keys = keys_, ids = std::move(ids),
-                                          done = std::move(done)](const http::Reply& reply) {
-    const http::Response& response = reply.response;
-    if (auto failure = failure_of(reply)) {
-      done({.failure = std::move(failure)});
-    } else if (http::find_header(response.headers, "webhook-id") != id + ":answer" ||
-               !is_signed_by(keys, response.headers, response.body)) {
-      // The nonce in the id already proves that a signed answer is fresh.
-      done(
-          unbelievable("the answer is not signed with the secret; check that the URL is a "
-                       "Redoubt peer's, and use `webhook` for any other endpoint"));
-    } else {
-      done(ids.empty() ? Outcome{} : match_answers(response.body, ids));
-    }
-  });
+  seams_.transport.post(
+      std::move(post), [id, clock = &seams_.clock, keys = keys_, ids = std::move(ids),
+                        done = std::move(done)](const http::Reply& reply) {
+        const http::Response& response = reply.response;
+        if (auto failure = failure_of(reply)) {
+          done({.failure = std::move(failure)});
+        } else if (http::find_header(response.headers, "webhook-id") != id + ":answer" ||
+                   !is_signed_by(keys, response.headers, response.body)) {
+          done(
+              unbelievable("the answer is not signed with the secret; check that the URL is a "
+                           "Redoubt peer's, and use `webhook` for any other endpoint"));
+        } else if (const auto problem = head_problem(response.headers, clock->wall())) {
+          done(unbelievable("the answer is refused, as " + *problem));
+        } else {
+          done(ids.empty() ? Outcome{} : match_answers(response.body, ids));
+        }
+      });
 }
 
 }  // namespace redoubt::peer

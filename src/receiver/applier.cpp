@@ -14,15 +14,13 @@ using Kind = db::Error::Kind;
 using Result = Trial::Result;
 
 // Throws an error that is no fault of the message.
-Trial trial_for(const db::Error& error, const Job& job, const Plan::Effect& effect) {
+Trial trial_for(const db::Error& error, const Plan::Effect& effect) {
   if (error.kind == Kind::away || error.kind == Kind::contention) throw db::Error(error);
   Trial trial{.failure = {.cause = error.what(), .detail = error.detail},
               .history = effect.history};
   if (error.kind != Kind::timeout) return trial;
   const Duration timeout = effect.route->handler->timeout;
-  if (job.kind != Job::Kind::alone && timeout > limits::batch_patience) {
-    trial.result = Result::too_slow;
-  }
+  if (effect.hurried) trial.result = Result::too_slow;
   trial.failure = {.blame = Blame::doubtful,
                    .cause = fmt::format("the SQL timed out after {}; look for a lock that it waits "
                                         "for, or raise the handler's `timeout`",
@@ -31,12 +29,11 @@ Trial trial_for(const db::Error& error, const Job& job, const Plan::Effect& effe
 }
 
 // The first handler that failed, and its job.
-std::optional<std::pair<std::size_t, Trial>> find_culprit(std::span<const Job> jobs,
-                                                          const Plan& plan,
+std::optional<std::pair<std::size_t, Trial>> find_culprit(const Plan& plan,
                                                           const db::Outcome& outcome) {
   for (const Plan::Effect& effect : plan.effects) {
     if (outcome.error && effect.end > outcome.results.size()) {
-      return std::pair(effect.job, trial_for(*outcome.error, jobs[effect.job], effect));
+      return std::pair(effect.job, trial_for(*outcome.error, effect));
     }
     const auto expected = effect.route->handler->expect_rows;
     const std::int64_t matched = outcome.results.at(effect.end - 1).matched;
@@ -112,7 +109,7 @@ void Applier::judge(Job& job, Trial& trial) {
   if (trial.result == Result::succeeded) {
     site_.roster.succeeded(route, trial.started);
   } else if (trial.result == Result::too_slow) {
-    sluggish_.insert(&route);
+    ++sluggish_[&route];
   } else {
     const Verdict verdict = site_.roster.failed(route, job.message, trial.history, trial.failure);
     trial.counts = verdict.counts;
@@ -156,7 +153,7 @@ std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs) {
             site_.seams, sluggish_);
   const store::Inbox::Written written = inbox_.write(plan.writes, std::move(plan.statements));
   if (written.raced) return std::nullopt;
-  if (auto culprit = find_culprit(jobs, plan, written.effects)) {
+  if (auto culprit = find_culprit(plan, written.effects)) {
     return Attempt{.planned = culprit->first, .trial = std::move(culprit->second)};
   }
   try {
@@ -165,7 +162,7 @@ std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs) {
     // A deferred constraint fails only now, and does not say whose statement broke it.
     if (plan.effects.empty()) throw;
     const Plan::Effect& only = plan.effects.front();
-    Trial trial = trial_for(error, jobs[only.job], only);
+    Trial trial = trial_for(error, only);
     if (plan.effects.size() > 1) return Attempt{.planned = plan.answers.size(), .split = true};
     return Attempt{.planned = only.job, .trial = std::move(trial)};
   }

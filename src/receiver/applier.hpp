@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <span>
 #include <vector>
 
@@ -41,7 +40,7 @@ class Applier {
   Site& site_;
   const store::Session& session_;
   store::Inbox inbox_;
-  std::set<const Route*> sluggish_;
+  Sluggish sluggish_;
   std::vector<MessageId> refunds_;
 };
 

@@ -82,7 +82,7 @@ Answer answer_for(const InboxRow& row) {
 }
 
 Plan::Plan(std::span<Job> jobs, store::Snapshot snapshot, Roster& roster, const peer::Seams& seams,
-           const std::set<const Route*>& sluggish)
+           const Sluggish& sluggish)
     : snapshot_(std::move(snapshot)), roster_(roster), seams_(seams), sluggish_(sluggish) {
   for (const Job& job : jobs) {
     add(job);
@@ -168,22 +168,28 @@ void Plan::start(InboxRow& row, const Job& job, Route& route) {
   }
   if (route.is(Kind::http)) return become(row, Status::queued);
   if (breaker.is_open() && !alone) return become(row, Status::stalled);
-  if (sluggish_.contains(&route)) return become(row, Status::slow);
+  // One slow message may wait for a row's lock, which holds no other key. Many mean a slow handler.
+  const int slow_ones = sluggish_.contains(&route) ? sluggish_.at(&route) : 0;
+  if (slow_ones >= limits::slow_in_a_batch) return become(row, Status::slow);
+  const Duration patience = slow_ones == 0 ? limits::batch_patience : limits::batch_patience / 10;
 
   std::optional<Failure> failure = std::nullopt;
   if (route.handler == nullptr) {
     failure = no_handler(job.message);
   } else {
     const Duration timeout = route.handler->timeout;
-    failure = bind(*route.handler, job.message,
-                   alone ? timeout : std::min(timeout, limits::batch_patience), statements);
+    failure = bind(*route.handler, job.message, alone ? timeout : std::min(timeout, patience),
+                   statements);
   }
   if (failure) {
     unbound = {.failure = std::move(*failure), .history = row.history};
     return;
   }
-  effects.push_back(
-      {.job = answers.size(), .route = &route, .end = statements.size(), .history = row.history});
+  effects.push_back({.job = answers.size(),
+                     .route = &route,
+                     .end = statements.size(),
+                     .hurried = statements.back().timeout < route.handler->timeout,
+                     .history = row.history});
   become(row, Status::applied);
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <vector>
 
@@ -10,6 +10,9 @@
 #include "store/inbox.hpp"
 
 namespace redoubt::receiver {
+
+// How many of a batch's messages each handler was too slow for.
+using Sluggish = std::map<const Route*, int>;
 
 // What one transaction does with some jobs, assuming that each handler succeeds. The rules between
 // relay and receiver (docs/architecture.md) are here, and no I/O.
@@ -20,12 +23,13 @@ class Plan {
     std::size_t job = 0;
     Route* route = nullptr;
     std::size_t end = 0;
+    bool hurried = false;  // given less than the handler's timeout
     History history;
   };
 
-  // `sluggish` routes are not tried in a batch. Planning stops at a job that cannot be bound.
+  // Planning stops at a job that cannot be bound.
   Plan(std::span<Job> jobs, store::Snapshot snapshot, Roster& roster, const peer::Seams& seams,
-       const std::set<const Route*>& sluggish);
+       const Sluggish& sluggish);
 
   std::vector<store::InboxWrite> writes;  // point into this plan and the jobs
   store::Script statements;
@@ -44,7 +48,7 @@ class Plan {
   store::Snapshot snapshot_;
   Roster& roster_;
   peer::Seams seams_;
-  const std::set<const Route*>& sluggish_;
+  const Sluggish& sluggish_;
 };
 
 Answer answer_for(const store::InboxRow& row);

@@ -66,6 +66,7 @@ bool Roster::may_write(const std::string& source, const std::string& topic) cons
 }
 
 void Roster::succeeded(Route& route, Instant started) {
+  if (route.is(config::Handler::Kind::sql)) database_success_ = seams_.clock.steady();
   const std::scoped_lock lock(route.mutex_);
   if (route.judge_.succeeded(started, seams_.clock.steady())) {
     alerts_.resolve("handler " + route.name, fmt::format("handler {} works again", route.name));
@@ -75,7 +76,9 @@ void Roster::succeeded(Route& route, Instant started) {
 Verdict Roster::failed(Route& route, const Message& message, const History& history,
                        const Failure& failure) {
   const std::scoped_lock lock(route.mutex_);
-  Verdict verdict = route.judge_.failed(message, history, failure, route.judge_.last_success(),
+  const Instant destination_success =
+      route.is(config::Handler::Kind::sql) ? database_success_.load() : route.judge_.last_success();
+  Verdict verdict = route.judge_.failed(message, history, failure, destination_success,
                                         seams_.clock.steady(), seams_.random);
   if (verdict.opened) {
     alerts_.raise("handler " + route.name,

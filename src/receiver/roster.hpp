@@ -69,6 +69,7 @@ class Roster {
   std::map<std::string, Route*> by_topic_;
   std::map<const config::Handler*, Route*> by_type_;
   Route& unknown_topics_;
+  std::atomic<Instant> database_success_ = Instant::min();  // of any SQL handler
 };
 
 }  // namespace redoubt::receiver

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <openssl/err.h>
 #include <sys/socket.h>
 
 #include "db/failure.hpp"
@@ -81,6 +82,7 @@ Link::Link(const Address& address, Duration connect_time)
   configure(handle, address, connect_time);
   const char* socket_path = option(address, "socket");
   MYSQL* connected = nullptr;
+  ERR_clear_error();  // as in send()
   const int awaited = mysql_real_connect_start(
       &connected, handle, socket_path != nullptr ? "localhost" : option(address, "host"),
       option(address, "user"), address.password.reveal().c_str(), option(address, "database"),
@@ -106,6 +108,9 @@ Link::Link(const Address& address, Duration connect_time)
 void Link::send(std::string_view sql, const Patience& patience) {
   MYSQL* handle = handle_.get();
   int status = 0;
+  // A cut TLS connection leaves an error queued on its thread. The library would take it for this
+  // connection's, the first time that it had to wait.
+  ERR_clear_error();
   finish(
       mysql_real_query_start(&status, handle, sql.data(), sql.size()),
       [&](int events) { return mysql_real_query_cont(&status, handle, events); }, patience);
@@ -180,6 +185,7 @@ void Link::finish(int awaited, const Resume& resume, const Patience& patience) {
         awaited = resume((ready.read ? MYSQL_WAIT_READ : 0) | (ready.write ? MYSQL_WAIT_WRITE : 0));
       } else if (patience.overdue) {
         patience.overdue();
+        ERR_clear_error();  // it used a connection of its own
       } else {
         throw server_silent(shown_, patience.time);
       }
