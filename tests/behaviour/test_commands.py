@@ -113,7 +113,7 @@ def test_retry_takes_dead_messages_and_can_only_count(stuck):
     counted = relay.json("retry", "--topic", "orders", "--dry-run")
     assert counted == {"matched": 1, "changed": 0, "dry_run": True}
     assert relay.db.message(1, "status, generation") == ("DEAD", 0)
-    assert relay.json("retry", 4)["changed"] == 0
+    assert "CONFIRMED" in relay.cli("retry", 4, expect=1)
     assert relay.json("retry", "--key", "a") == {"matched": 1, "changed": 1, "dry_run": False}
     relay.db.wait_counts(CONFIRMED=4)
     assert relay.json("show", 1)["generation"] == 1
@@ -122,11 +122,11 @@ def test_retry_takes_dead_messages_and_can_only_count(stuck):
 def test_discard_frees_the_key_and_spares_what_is_confirmed(stuck):
     relay, receiver = stuck
     assert relay.json("discard", "--key", "a", "--dry-run")["matched"] == 3
-    assert relay.json("discard", 4)["changed"] == 0
+    assert "CONFIRMED" in relay.cli("discard", 4, expect=1)
     assert "source" in receiver.cli("discard", 1, expect=2)
     assert relay.json("discard", 1, 2)["changed"] == 2
     relay.db.wait_counts(DISCARDED=2, CONFIRMED=2)
-    assert relay.json("retry", 1)["changed"] == 0
+    assert relay.json("retry", 1, expect=1)["changed"] == 0
     wait_until_equal(receiver.db.effects, [4, 3])
 
 

@@ -74,6 +74,19 @@ def test_database_cut_off_in_mid_run_is_waited_for(world, server_engine, side):
     assert receiver.db.effects_by_key() == by_key(spread(2100, keys=20))
 
 
+@pytest.mark.promise_outage
+def test_connections_that_died_while_idle_cause_one_outage_at_most(world, server_engine):
+    receiver = world.receiver(server_engine)
+    receiver.start()
+    peer = Peer(receiver.port)
+    with ThreadPoolExecutor(4) as pool, receiver.db.effects_locked():
+        calls = [pool.submit(peer.deliver, event(n, f"k{n}")) for n in range(4)]
+        stays_equal(lambda: any(call.done() for call in calls), False)  # each on a connection
+    wait_until_equal(lambda: sorted(receiver.db.effects()), [0, 1, 2, 3])
+    end_other_connections(receiver.db)
+    assert [peer.call("messages", [event(9)]).status for _ in range(4)][1:] == [200] * 3
+
+
 def test_silent_database_is_given_up_within_30_seconds(world, server_engine):
     receiver = world.receiver(server_engine)
     relay = world.relay(server_engine, {"webhook": world.webhook().url})

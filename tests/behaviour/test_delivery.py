@@ -96,16 +96,16 @@ def test_row_ids_that_come_round_again_are_new_messages(world, engine):
     assert receiver.db.effects_by_key() == by_key(spread(20, keys=2))
 
 
-def test_star_topic_takes_all_others(world):
+def test_each_topic_goes_to_its_own_destination(world):
     named, others = world.webhook(), world.webhook()
     relay = world.relay(
         "sqlite",
         {},
         destinations={"named": {"webhook": named.url}, "others": {"webhook": others.url}},
-        topics={"orders": {"to": "named"}, "*": {"to": "others"}},
+        topics={"orders": {"to": "named"}, "Orders": {"to": "others"}, "a.b-c": {"to": "others"}},
     )
     relay.start()
-    for n, topic in enumerate(["orders", "Orders", "never.seen-before"]):
+    for n, topic in enumerate(["orders", "Orders", "a.b-c"]):
         relay.db.send("a", n, topic)
     relay.db.wait_counts(CONFIRMED=3)
     assert named.numbers() == [0]

@@ -64,8 +64,8 @@ def test_database_of_another_name_is_refused(world, engine):
     relay = unmigrated(world, engine)
     relay.cli("migrate")
     relay.config["name"] = "impostor"
-    for command in ("run", "migrate", "doctor"):
-        said = relay.cli(command, expect=1)
+    for command, code in [("run", 2), ("migrate", 2), ("doctor", 1)]:
+        said = relay.cli(command, expect=code)
         assert "tenant" in said
         assert "impostor" in said
 

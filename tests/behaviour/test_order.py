@@ -80,7 +80,7 @@ def test_unordered_messages_hold_nothing_back(world, key, order):
 @pytest.mark.promise_isolated
 def test_same_key_in_another_topic_is_not_held(world):
     hook = world.webhook(lambda request: 400 if request.n == 1 else 200)
-    topics = {"*": {"to": "patient", "retry": []}}
+    topics = {name: {"to": "patient", "retry": []} for name in ("orders", "refunds")}
     relay = world.relay("sqlite", {"webhook": hook.url}, topics=topics)
     relay.start()
     relay.db.wait_status(relay.db.send("a", 1), "DEAD")

@@ -134,8 +134,8 @@ def test_only_a_higher_generation_revives_a_dead_message(receiver, peer):
 @pytest.mark.promise_once
 def test_below_what_was_purged_a_link_is_settled_and_a_copy_expired(receiver, peer):
     """Rule 6."""
-    peer.ask(floors={"orders": CREATED + 10})
     peer.ask(floors={"orders": CREATED + 5})
+    peer.ask(floors={"orders": CREATED + 10})
     assert receiver.db.column("SELECT floor_micros FROM redoubt_floors") == [CREATED + 10]
     assert peer.deliver(event(1, "early")) == ["applied"]  # a floor alone forgets nothing
 

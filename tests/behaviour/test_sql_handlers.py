@@ -104,22 +104,24 @@ def test_failing_message_climbs_its_ladder_in_the_inbox(world, engine):
 
 def test_handler_that_outlasts_its_timeout_is_stopped(world, engine):
     target = world.database(engine)
-    slow = target.by_engine(
-        sqlite="(WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c)"
-        " SELECT MAX(n) FROM c)",
-        postgres="(SELECT 1 FROM pg_sleep(60))",
-        mysql="(SELECT SLEEP(60))",
+    sleep = target.by_engine(
+        sqlite="(WITH RECURSIVE c(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM c"
+        " WHERE n < :payload.n * 1e9) SELECT MAX(n) FROM c)",
+        postgres="(SELECT 0 FROM pg_sleep(:payload.n))",
+        mysql="(SELECT SLEEP(:payload.n))",
     )
-    types = {"slow": {"sql": marking(slow), "timeout": "300ms", "retry": []}}
-    relay, _ = world.pair(target=target, handler={"types": types})
-    row = relay.db.send("slow", 0, msg_type="slow")
+    handler = {"sql": marking(sleep), "timeout": "500ms", "retry": []}
+    relay, _ = world.pair(target=target, handler=handler)
+    row = relay.db.send("slow", 60)
 
-    def status_amid_traffic():
-        relay.db.send("quick", 1)
+    def status_amid_traffic():  # a time-out counts only while others succeed
+        relay.db.send("quick", 0)
         return relay.db.status(row)
 
     wait_until_equal(status_amid_traffic, "DEAD")
-    assert set(target.effects()) == {1}
+    assert "time" in relay.db.last_error(row)
+    assert relay.db.counts()["CONFIRMED"] > 0
+    assert target.value("SELECT status FROM redoubt_inbox WHERE row_id = ?", row) == "DEAD"
 
 
 @pytest.mark.promise_once

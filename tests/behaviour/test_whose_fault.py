@@ -95,7 +95,9 @@ def test_redirect_is_a_failure_and_is_not_followed(world, status):
 @pytest.mark.promise_outage
 def test_many_keys_failing_alike_are_an_outage_of_that_topic_alone(world):
     hook = world.webhook(lambda request: 400 if request.n < 100 else 200)
-    topics = {"*": {"to": "patient", "retry": ["100ms", "100ms"]}}
+    topics = {
+        name: {"to": "patient", "retry": ["100ms", "100ms"]} for name in ("orders", "refunds")
+    }
     relay = world.relay("sqlite", {"webhook": hook.url}, topics=topics)
     relay.db.send_all(spread(100, keys=100))
     relay.start()

@@ -258,6 +258,7 @@ class MariaDb(Server):
             f"--ssl-cert={self.folder}/server.pem",
             f"--ssl-key={self.folder}/server.key",
             f"--ssl-ca={self.ca}",
+            "--character-set-server=utf8mb4",
             "--max-connections=400",
             "--max-connect-errors=1000000",
             "--default-time-zone=+08:00",
@@ -270,7 +271,7 @@ class MariaDb(Server):
         self._run("mariadb-install-db", *self._storage(), *options)
 
     def _command(self) -> Sequence[str | Path]:
-        return ["mariadbd", *self._storage(), *self._serving(), "--character-set-server=utf8mb4"]
+        return ["mariadbd", *self._storage(), *self._serving()]
 
     def _add_user(self) -> None:
         self.administer(
