@@ -24,7 +24,9 @@ int report(const Options& options, const ops::Changed& changed, std::string_view
     print(fmt::format("Would {} {}. Nothing was changed.", verb,
                       counted(changed.matched, "message")));
   } else if (changed.changed == 0) {
-    print(fmt::format("Nothing to {}.", verb));
+    const bool only_dead = verb == "retry" && options.ids.empty() && !options.filter.status;
+    print(fmt::format("Nothing to {}.{}", verb,
+                      only_dead ? " Without --status, filters take only DEAD messages." : ""));
   } else {
     print(fmt::format("{} {}", counted(changed.changed, "message"), sequel));
   }

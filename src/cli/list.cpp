@@ -58,7 +58,8 @@ void print_story(const Listing& row, const store::Story& story,
   add("key", row.key);
   add("type", row.type);
   add("destination", row.destination);
-  add("attempts", std::to_string(row.attempts));
+  add("attempts",
+      fmt::format("{} failed {}", row.attempts, row.source ? "in its handler" : "in sending"));
   if (row.generation > 0) add("retried", counted(row.generation, "time") + " by an operator");
   add("created", brief(from_micros(row.id.created)));
   add("updated", brief(row.updated_at));

@@ -42,7 +42,7 @@ inline constexpr Duration abandoned_transaction_time = 30s;
 inline constexpr Duration migration_time = 1h;
 
 // The relay.
-inline constexpr std::size_t relay_buffered_bytes = 12 * mib;
+inline constexpr std::size_t relay_buffered_bytes = 8 * mib;
 inline constexpr std::size_t batch_bytes = 1 * mib;
 inline constexpr std::size_t read_rows = 2000;
 inline constexpr std::size_t inline_payload_bytes = 2 * kib;

@@ -31,8 +31,8 @@ Error failure(Error::Kind kind, const std::string& text) { return {kind, "", tex
 
 Error failure(const ServerMessage& message) {
   const std::string_view safe = message.safe.empty() ? phrase(message.kind) : message.safe;
-  return {message.kind, message.code, fmt::format("{} ({})", safe, message.code),
-          fmt::format("{} ({})", message.whole, message.code)};
+  return {message.kind, message.code, fmt::format("{} (error {})", safe, message.code),
+          fmt::format("{} (error {})", message.whole, message.code)};
 }
 
 Error as_outage(Error error) {

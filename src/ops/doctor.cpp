@@ -71,6 +71,15 @@ class Doctor {
     return false;
   }
 
+  void stuck(store::Side side, const std::string& status) {
+    const auto rows = store::Search(session_, side).page({.status = status}, {});
+    if (rows.empty()) return;
+    report_({side == store::Side::inbox ? "inbox" : "outbox", Result::warning,
+             fmt::format("{}{} {}, such as message {}: {}; `redoubt status` has more",
+                         rows.size() == limits::chore_rows ? "at least " : "", rows.size(), status,
+                         rows.front().id.row, rows.front().last_error.value_or(""))});
+  }
+
   void tables() {
     const bool granted = check("grants", [&] {
       try {
@@ -85,7 +94,13 @@ class Doctor {
       }
       return "this user may read and write Redoubt's tables";
     });
-    if (!granted || !config_.is_relay()) return;
+    if (!granted) return;
+    if (config_.is_receiver()) {
+      stuck(store::Side::inbox, "DEAD");
+      stuck(store::Side::inbox, "STALLED");
+    }
+    if (!config_.is_relay()) return;
+    stuck(store::Side::outbox, "DEAD");
     for (const store::Backlog& backlog : store::Outbox(session_).survey()) {
       if (config_.topics.contains(backlog.topic)) continue;
       report_(

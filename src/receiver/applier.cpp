@@ -13,11 +13,12 @@ namespace {
 using Kind = db::Error::Kind;
 using Result = Trial::Result;
 
-// Throws an error that is no fault of the message.
+// Throws an error after which the same work may succeed at once.
 Trial trial_for(const db::Error& error, const Plan::Effect& effect) {
-  if (error.kind == Kind::away || error.kind == Kind::contention) throw db::Error(error);
+  if (error.kind == Kind::contention) throw db::Error(error);
   Trial trial{.failure = {.cause = error.what(), .detail = error.detail},
               .history = effect.history};
+  if (error.kind == Kind::away) trial.failure.blame = Blame::outage;
   if (error.kind != Kind::timeout) return trial;
   const Duration timeout = effect.route->handler->timeout;
   if (effect.hurried) trial.result = Result::too_slow;
@@ -109,7 +110,10 @@ void Applier::judge(Job& job, Trial& trial) {
   if (trial.result == Result::succeeded) {
     site_.roster.succeeded(route, trial.started);
   } else if (trial.result == Result::too_slow) {
-    ++sluggish_[&route];
+    if (sluggish_[&route]++ > 0) return;
+    log::warn(
+        "handler {} is slow on message {}, or waits for a lock; it will run alone, for up to {}",
+        route.name, job.message.id.row, describe(route.handler->timeout));
   } else {
     const Verdict verdict = site_.roster.failed(route, job.message, trial.history, trial.failure);
     trial.counts = verdict.counts;
@@ -132,7 +136,7 @@ void Applier::record(const std::vector<Job*>& tried) {
 Applier::Attempt Applier::transact(std::span<Job> jobs) {
   for (int round = 1;; ++round) {
     try {
-      if (auto attempt = try_once(jobs)) return std::move(*attempt);
+      if (auto attempt = try_once(jobs, round == 1)) return std::move(*attempt);
     } catch (const db::Error& error) {
       if (error.kind != Kind::contention) throw;
       // Smaller transactions hold fewer of the handlers' locks.
@@ -144,15 +148,18 @@ Applier::Attempt Applier::transact(std::span<Job> jobs) {
   }
 }
 
-// Nothing if another transaction changed a row first.
-std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs) {
+// Nothing if it is to be tried again.
+std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs, bool first_round) {
   const Instant started = site_.seams.clock.steady();
   db::Transaction transaction(session_.connection(),
                               {.calls_procedures = calls_procedures(jobs, site_.roster)});
   Plan plan(jobs, inbox_.look(jobs.front().message.source, ids_and_links(jobs)), site_.roster,
             site_.seams, sluggish_);
   const store::Inbox::Written written = inbox_.write(plan.writes, std::move(plan.statements));
-  if (written.raced) return std::nullopt;
+  // If the database is away, the next round meets that sooner. If only a handler meets it again,
+  // as through a foreign table, the outage is that handler's alone.
+  const auto& fault = written.effects.error;
+  if (written.raced || (first_round && fault && fault->kind == Kind::away)) return std::nullopt;
   if (auto culprit = find_culprit(plan, written.effects)) {
     return Attempt{.planned = culprit->first, .trial = std::move(culprit->second)};
   }
@@ -160,7 +167,7 @@ std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs) {
     transaction.commit();
   } catch (const db::Error& error) {
     // A deferred constraint fails only now, and does not say whose statement broke it.
-    if (plan.effects.empty()) throw;
+    if (plan.effects.empty() || error.kind == Kind::away) throw;
     const Plan::Effect& only = plan.effects.front();
     Trial trial = trial_for(error, only);
     if (plan.effects.size() > 1) return Attempt{.planned = plan.answers.size(), .split = true};
@@ -187,8 +194,10 @@ void Applier::announce(std::span<Job> jobs, const Plan& plan, Instant started) {
     job.answer = plan.answers[i];
     if (!plan.changed[i]) continue;
     const Answer::Status status = job.answer.status;
-    if (status == Answer::Status::dead && job.trial) {
-      site_.alerts.dead(job.message.topic, job.message.id, job.trial->failure.cause);
+    if (status == Answer::Status::dead) {
+      site_.alerts.dead(job.message.topic, job.message.id,
+                        job.trial ? job.trial->failure.cause
+                                  : not_allowed(job.message.source, job.message.topic));
     }
     if (status == Answer::Status::held) {
       left_work = true;

@@ -34,7 +34,7 @@ class Applier {
   void judge(Job& job, Trial& trial);
   void record(const std::vector<Job*>& tried);
   Attempt transact(std::span<Job> jobs);
-  std::optional<Attempt> try_once(std::span<Job> jobs);
+  std::optional<Attempt> try_once(std::span<Job> jobs, bool first_round);
   void announce(std::span<Job> jobs, const Plan& plan, Instant started);
 
   Site& site_;

@@ -84,7 +84,9 @@ bool Caller::start_calls(const std::string& handler) {
   std::vector<store::Kept> own;
   std::vector<store::Kept> strays;
   for (store::Kept& kept : rows) {
-    (&site_.roster.route(kept.message) == route ? own : strays).push_back(std::move(kept));
+    const bool is_own = &site_.roster.route(kept.message) == route &&
+                        site_.roster.may_write(kept.row.source, kept.row.topic);
+    (is_own ? own : strays).push_back(std::move(kept));
   }
   std::vector<Job> jobs = jobs_for(std::move(strays), Job::Kind::kept);
   applier_.run(jobs);

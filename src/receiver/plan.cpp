@@ -109,17 +109,19 @@ void Plan::add(const Job& job) {
            .history = {.arrived = now, .last_try = now}};
   }
   const auto before = state(row);
+  const std::int64_t generation = row.generation;
   if (!is_settled(row.status)) advance(row, job);
   if (unbound) return;
 
   answers.push_back(answer_for(row));
   changed.push_back(is_new || state(row) != before);
+  if (!changed.back()) return;
   // Copies of one message are neighbours, and share a write.
-  if (changed.back() && (writes.empty() || writes.back().row != &row)) {
-    writes.push_back({.row = &row,
-                      .first_copy = is_new ? &message : nullptr,
-                      .tried = job.trial || row.status == Status::applied});
-  }
+  if (writes.empty() || writes.back().row != &row)
+    writes.push_back({.row = &row, .is_new = is_new});
+  // An operator may have corrected the message before retrying it.
+  if (is_new || row.generation > generation) writes.back().copy = &message;
+  writes.back().tried |= job.trial || row.status == Status::applied;
 }
 
 void Plan::advance(InboxRow& row, const Job& job) {
@@ -131,6 +133,11 @@ void Plan::advance(InboxRow& row, const Job& job) {
   if (!link_has_settled(row)) return;
   if (row.status == Status::discarding) become(row, Status::discarded);
   if (job.message.discard || !may_run(row, job)) return;
+  // An outdated body must not run. The reviver takes the row up with the one that it keeps.
+  if (job.message.generation < row.generation && !job.trial) {
+    if (row.status == Status::parked) row.wait = 0s;
+    return;
+  }
 
   Route& route = roster_.route(job.message);
   row.handler = route.name;
@@ -157,6 +164,11 @@ bool Plan::link_has_settled(InboxRow& row) {
 }
 
 void Plan::start(InboxRow& row, const Job& job, Route& route) {
+  // It may have been taken in under an earlier config.
+  if (!roster_.may_write(row.source, row.topic)) {
+    row.last_error = not_allowed(row.source, row.topic);
+    return become(row, Status::dead);
+  }
   if (route.is(Kind::ignore)) return become(row, Status::applied);
 
   const bool alone = job.kind == Job::Kind::alone;

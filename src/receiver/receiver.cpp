@@ -63,9 +63,7 @@ std::vector<Answer> Receiver::accept(const std::string& source, std::vector<Mess
     const bool own_name = message.source == (source == config::local ? site_.config.name : source);
     if (!own_name) throw peer::Refusal(403, "an event's source must be the sender, " + source);
     if (!site_.roster.may_write(source, message.topic)) {
-      throw peer::Refusal(403, fmt::format("{} may not write topic {}; add it to `from` in the "
-                                           "receiver's [handlers.{}]",
-                                           source, message.topic, message.topic));
+      throw peer::Refusal(403, not_allowed(source, message.topic));
     }
     ids.push_back(message.id);
     message.source = source;

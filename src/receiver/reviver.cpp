@@ -32,6 +32,8 @@ Duration Reviver::step() {
 }
 
 Duration Soloist::step() {
+  const Instant began = site_.seams.clock.steady();
+  const bool newcomers_turn = newcomers_.due(began);
   bool worked = false;
   for (const InboxStatus status : {InboxStatus::slow, InboxStatus::stalled}) {
     for (const std::string& handler : inbox_.handlers_with(status)) {
@@ -41,12 +43,17 @@ Duration Soloist::step() {
         rows = inbox_.to_probe(status, handler);
       } else if (!breaker.is_open() && status == InboxStatus::slow) {
         rows = inbox_.oldest(status, handler, 1);
+      } else if (breaker.is_open() && newcomers_turn) {
+        // The outage may be only five bad messages, and a probe of one's own database is cheap.
+        rows = inbox_.to_probe(status, handler);
+        std::erase_if(rows, [](const store::Kept& kept) { return kept.row.history.tried; });
       }
       std::vector<Job> jobs = jobs_for(std::move(rows), Job::Kind::alone);
       applier_.run(jobs);
       worked |= !jobs.empty();
     }
   }
+  if (newcomers_turn) newcomers_.ran(began, site_.seams.clock.steady(), limits::first_probe, 10);
   return worked ? 0ms : 500ms;
 }
 

@@ -37,6 +37,7 @@ class Soloist final : public Loop {
   store::Session session_;
   store::Inbox inbox_{session_};
   Applier applier_{site_, session_};
+  Pace newcomers_;
 };
 
 }  // namespace redoubt::receiver

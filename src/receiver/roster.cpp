@@ -24,6 +24,12 @@ std::vector<const config::Handler*> handlers_of(const config::Config& config,
   return all;
 }
 
+std::string not_allowed(const std::string& source, const std::string& topic) {
+  return fmt::format(
+      "{0} may not write topic {1}; add it to `from` in the receiver's [handlers.{1}]", source,
+      topic);
+}
+
 Roster::Roster(const config::Config& config, const peer::Seams& seams, alert::Alerts& alerts)
     : config_(config),
       seams_(seams),

@@ -43,6 +43,8 @@ class Route {
 std::vector<const config::Handler*> handlers_of(const config::Config& config,
                                                 config::Handler::Kind kind);
 
+std::string not_allowed(const std::string& source, const std::string& topic);
+
 // The configured handlers. Thread-safe.
 class Roster {
  public:

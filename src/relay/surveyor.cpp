@@ -11,6 +11,7 @@
 namespace redoubt::relay {
 
 Duration Surveyor::step() {
+  constexpr Duration rest_per_row = 100us;
   const Instant began = site_.now();
   for (const Supplied& supplied : supplied_.take()) {
     next_floors_[supplied.destination] = began + (supplied.failed ? 5s : 1min);
@@ -22,7 +23,9 @@ Duration Surveyor::step() {
   const std::vector<store::Backlog> backlogs = outbox_.survey();
   Troubles troubles;
   bool more = false;
+  std::int64_t rows = 0;
   for (const store::Backlog& backlog : backlogs) {
+    rows += backlog.rows;
     const auto topic = site_.config.topics.find(backlog.topic);
     if (topic == site_.config.topics.end()) {
       tend_unconfigured(backlog, troubles);
@@ -35,7 +38,9 @@ Duration Surveyor::step() {
   }
   troubles_ = std::move(troubles);
   supply_floors(now, backlogs);
-  pace_.ran(began, site_.now(), more ? 0s : 1s, more ? 1 : 50);
+  // By rows rather than by the time taken, so that one slow moment does not put the next one off.
+  const Duration gap = std::clamp<Duration>(rest_per_row * rows, 1s, 1min);
+  pace_.ran(began, site_.now(), more ? 0s : gap, more ? 1 : 2);
   return std::max<Duration>(pace_.next() - site_.now(), 0s);
 }
 
@@ -81,10 +86,18 @@ void Surveyor::tend_unconfigured(const store::Backlog& backlog, Troubles& troubl
   for (const store::OutboxRow& row : outbox_.unexplained(backlog.topic)) {
     changes.emplace_back(row).explain(why);
   }
-  // With nothing SENT, no receiver waits for a tombstone.
-  if (backlog.discarding > 0 && backlog.sent == 0) {
-    for (const store::OutboxRow& row : outbox_.read_discards(backlog.topic)) {
+  const auto discards =
+      backlog.discarding > 0 ? outbox_.read_discards(backlog.topic) : store::Outbox::Rows();
+  for (const store::OutboxRow& row : discards) {
+    // A receiver that keeps this message, or later ones that wait for it, needs the tombstone.
+    const auto holder = site_.destinations.find(row.destination.value_or(""));
+    const bool held_nowhere =
+        !row.destination || (holder != site_.destinations.end() && !holder->second->parks());
+    if (held_nowhere && backlog.sent == 0) {
       changes.push_back(discarded(row));
+    } else {
+      changes.emplace_back(row).explain("the discard must reach the receiver, but " + why);
+      changes.back().terms.wait = 10s;
     }
   }
   outbox_.apply(changes);

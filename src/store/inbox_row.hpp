@@ -59,8 +59,9 @@ struct Kept {
 // A row to write.
 struct InboxWrite {
   const InboxRow* row = nullptr;
-  const Message* first_copy = nullptr;  // if the row is new
-  bool tried = false;                   // its handler ran
+  const Message* copy = nullptr;  // to keep: the first, or one of a higher generation
+  bool is_new = false;
+  bool tried = false;  // its handler ran
 };
 
 }  // namespace redoubt::store

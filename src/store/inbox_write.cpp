@@ -8,7 +8,7 @@ namespace {
 
 // The usual case, and the only one that must be fast.
 bool is_applied_at_once(const InboxWrite& write) {
-  return write.first_copy != nullptr && write.row->status == InboxStatus::applied;
+  return write.is_new && write.row->status == InboxStatus::applied;
 }
 
 db::List row_ids(std::span<const MessageId> ids) {
@@ -23,30 +23,31 @@ void Inbox::add_row(Script& script, const InboxWrite& write) const {
   using db::Value;
   const InboxRow& row = *write.row;
   const Message none;
-  const Message& copy = write.first_copy != nullptr ? *write.first_copy : none;
+  const Message& copy = write.copy != nullptr ? *write.copy : none;
   const auto body = [&](std::string_view text) {
     return text.empty() ? Value() : session_.verbatim(text);
   };
-  session_.add(script, write.first_copy != nullptr ? "inbox_insert" : "inbox_update",
-               {{"row", row.id.row},
-                {"created", row.id.created},
-                {"source", row.source},
-                {"topic", row.topic},
-                {"key", session_.verbatim(copy.key)},
-                {"type", session_.verbatim(copy.type)},
-                {"headers", body(copy.headers)},
-                {"payload", body(copy.payload)},
-                {"status", inbox_status_names.of(row.status)},
-                {"generation", row.generation},
-                {"attempts", row.attempts},
-                {"unspent", row.unspent},
-                {"version", row.version},
-                {"handler", is_settled(row.status) ? Value() : Value(row.handler)},
-                {"after_row", row.after ? Value(row.after->row) : Value()},
-                {"after_micros", row.after ? Value(row.after->created) : Value()},
-                {"wait", micros(row.wait)},
-                {"error", session_.storable(row.last_error)},
-                {"tried", Value::boolean(write.tried)}});
+  const Args args{{"row", row.id.row},
+                  {"created", row.id.created},
+                  {"source", row.source},
+                  {"topic", row.topic},
+                  {"key", session_.verbatim(copy.key)},
+                  {"type", session_.verbatim(copy.type)},
+                  {"headers", body(copy.headers)},
+                  {"payload", body(copy.payload)},
+                  {"status", inbox_status_names.of(row.status)},
+                  {"generation", row.generation},
+                  {"attempts", row.attempts},
+                  {"unspent", row.unspent},
+                  {"version", row.version},
+                  {"handler", is_settled(row.status) ? Value() : Value(row.handler)},
+                  {"after_row", row.after ? Value(row.after->row) : Value()},
+                  {"after_micros", row.after ? Value(row.after->created) : Value()},
+                  {"wait", micros(row.wait)},
+                  {"error", session_.storable(row.last_error)},
+                  {"tried", Value::boolean(write.tried)}};
+  if (!write.is_new && write.copy != nullptr) session_.add(script, "inbox_replace_body", args);
+  session_.add(script, write.is_new ? "inbox_insert" : "inbox_update", args);
 }
 
 Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) const {
@@ -61,10 +62,9 @@ Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) 
       add_row(script, write);
       continue;
     }
-    applied.emplace_back(db::List{row.id.row, row.id.created, row.source, row.topic,
-                                  session_.verbatim(write.first_copy->key),
-                                  session_.verbatim(write.first_copy->type),
-                                  inbox_status_names.of(row.status), row.generation});
+    applied.emplace_back(db::List{
+        row.id.row, row.id.created, row.source, row.topic, session_.verbatim(write.copy->key),
+        session_.verbatim(write.copy->type), inbox_status_names.of(row.status), row.generation});
   }
   if (!applied.empty()) {
     session_.add(script, "inbox_insert_applied", {{"rows", std::move(applied)}});

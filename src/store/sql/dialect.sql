@@ -13,6 +13,12 @@ $1 IS NULL
 -- How a row's place in order is spelt in the outbox's indexes.
 $1
 
+-- macro: fixed
+-- Leading columns of an ORDER BY that the WHERE fixes. PostgreSQL needs them to use the index.
+$1
+
+-- macro: by_primary
+
 -- macro: by_id
 
 -- macro: by_index

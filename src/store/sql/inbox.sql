@@ -12,10 +12,10 @@ row_id, created_micros, source, topic, status, handler, generation, attempts, un
   after_row, after_micros, {age next_attempt_at}, {age received_at}, {age updated_at}, last_error
 
 -- name: inbox_find
-SELECT {entry_state} FROM redoubt_inbox WHERE row_id IN (:rows) AND source = :source
+SELECT {entry_state} FROM redoubt_inbox {by_primary} WHERE row_id IN (:rows) AND source = :source
 
 -- name: inbox_load
-SELECT {entry_state}, msg_key, msg_type, headers, payload FROM redoubt_inbox
+SELECT {entry_state}, msg_key, msg_type, headers, payload FROM redoubt_inbox {by_primary}
 WHERE row_id IN (:rows) AND source = :source
 
 -- name: inbox_insert_applied
@@ -40,6 +40,10 @@ SET status = :status, generation = :generation, attempts = :attempts, unspent = 
   payload = CASE WHEN {unset :handler} THEN NULL ELSE payload END
 WHERE {this_entry} AND version = :version
 
+-- name: inbox_replace_body
+UPDATE redoubt_inbox SET msg_key = :key, msg_type = :type, headers = :headers, payload = :payload
+WHERE {this_entry}
+
 -- name: inbox_wake
 UPDATE redoubt_inbox {by_index redoubt_inbox_after}
 SET next_attempt_at = {now}, version = version + 1
@@ -58,11 +62,11 @@ WHERE after_row >= :first ORDER BY after_row LIMIT :limit
 
 -- name: inbox_handlers
 SELECT handler FROM {inbox_waiting} AND handler > :after
-ORDER BY next_attempt_at, status, handler LIMIT :limit
+ORDER BY {fixed next_attempt_at, status,} handler LIMIT :limit
 
 -- name: inbox_oldest
 SELECT {entry_ref} FROM {inbox_waiting} AND handler = :handler
-ORDER BY next_attempt_at, status, handler, row_id LIMIT :limit
+ORDER BY {fixed next_attempt_at, status, handler,} row_id LIMIT :limit
 
 -- name: inbox_probe
 -- The least tried, and of those the newest.

@@ -39,15 +39,15 @@ ORDER BY topic, next_attempt_at, {place id} LIMIT :limit
 
 -- name: outbox_new
 SELECT {row_with_body} FROM {by_work} WHERE {is_new} AND {place id} > :after
-ORDER BY next_attempt_at, {place id} LIMIT :limit
+ORDER BY {fixed next_attempt_at,} {place id} LIMIT :limit
 
 -- name: outbox_new_ids
 SELECT id FROM {by_work} WHERE {is_new} AND {place id} <= :last
-ORDER BY next_attempt_at, {place id} LIMIT :limit
+ORDER BY {fixed next_attempt_at,} {place id} LIMIT :limit
 
 -- name: outbox_newest
 SELECT {row_state} FROM {by_work} WHERE {is_new} AND {place id} < :before
-ORDER BY next_attempt_at DESC, {place id} DESC LIMIT :limit
+ORDER BY {fixed next_attempt_at DESC,} {place id} DESC LIMIT :limit
 
 -- name: outbox_due
 SELECT {row_with_body} FROM {by_work}

@@ -114,7 +114,7 @@ TEST_F(EngineConnection, ErrorsAreToldApartAndNameTheSchema) {
   const Error column = failure_of(statement("UPDATE things SET colour = :c", {"red"s}));
   EXPECT_EQ(column.kind, Error::Kind::rejected);
   EXPECT_PRED2(mentions, column.what(), "colour");
-  EXPECT_PRED2(mentions, column.what(), "(" + column.code + ")");
+  EXPECT_PRED2(mentions, column.what(), "(error " + column.code + ")");
   EXPECT_EQ(failure_of(statement("SELECT :forgotten")).kind, Error::Kind::rejected);
 }
 

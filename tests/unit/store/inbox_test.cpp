@@ -26,7 +26,7 @@ class EngineInbox : public StoreFixture {
 
   Inbox::Written write(const Kept& entry, bool is_new = true) {
     db::Transaction transaction(session.connection());
-    const InboxWrite one{.row = &entry.row, .first_copy = is_new ? &entry.message : nullptr};
+    const InboxWrite one{.row = &entry.row, .copy = &entry.message, .is_new = is_new};
     Inbox::Written written = inbox.write({&one, 1}, {});
     if (!written.raced) transaction.commit();
     return written;

@@ -18,6 +18,12 @@ INSTR($1, :part) > 0
 ENGINE = InnoDB ROW_FORMAT = DYNAMIC DEFAULT CHARSET = utf8mb4
   /*!80017 COLLATE = utf8mb4_0900_bin */ /*M! COLLATE = utf8mb4_nopad_bin */
 
+-- macro: fixed
+-- With them, the server would sort the whole backlog.
+
+-- macro: by_primary
+FORCE INDEX (PRIMARY)
+
 -- macro: by_id
 FORCE INDEX (PRIMARY)
 
