@@ -1,13 +1,15 @@
 # A thin front: CMake builds, pytest tests, and scripts/install fetches what is missing.
 #   make test PYTEST_ARGS='-k webhook'
 #   make bench BENCH_ARGS='--case drain --scale 0.1'
+#   make kafka KAFKA_PORT=19092
 
+KAFKA_PORT ?= 9092
 JOBS ?= $(shell nproc)
 VENV := build/venv/bin
 CONFIGURE := cmake -S . -B build -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
 CXX_FILES = $(shell find $(wildcard include src tests) -name '*.cpp' -o -name '*.hpp')
 
-.PHONY: build demo test check lint format bench clean build-tests build-tools test-tools
+.PHONY: build demo test check lint format bench kafka clean build-tests build-tools test-tools
 .NOTPARALLEL:
 
 build: build-tools
@@ -40,6 +42,11 @@ format: test-tools
 
 bench: build test-tools
 	$(VENV)/python -m bench $(BENCH_ARGS)
+
+# A throwaway broker on loopback, until Ctrl-C.
+kafka:
+	@scripts/install kafka
+	@scripts/kafka $(KAFKA_PORT)
 
 clean:
 	rm -rf build

@@ -56,6 +56,11 @@ def world(request, tmp_path):
     world.close()
 
 
+@pytest.fixture
+def kafka(world):
+    return world.kafka()
+
+
 @pytest.fixture(params=ENGINES)
 def engine(request):
     return request.param

@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from .ports import HOST
@@ -27,6 +28,7 @@ class Proxy:
         self.url = f"http://{HOST}:{self.port}"
         self.refused = 0  # connections that met a cut
         self.abandoned = 0  # silent connections that their client gave up
+        self.rewrite_answers: Callable[[bytes], bytes] = lambda data: data
         self._links: set[_Link] = set()
         self._is_cut = False
         self._drops_answers = False
@@ -82,6 +84,6 @@ class Proxy:
             sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65536):
                 if not link.silent and not (self._drops_answers and sink is link.client):
-                    sink.sendall(data)
+                    sink.sendall(self.rewrite_answers(data) if sink is link.client else data)
         if not link.silent:
             link.cut()

@@ -15,7 +15,7 @@ import tempfile
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 import pymysql
@@ -26,7 +26,8 @@ from .waiting import wait_for
 
 USER = "app"
 PASSWORD = "pw-7f3a9c51"
-MYSQL_HOME = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "redoubt/mysql-8.4"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "redoubt"
+MYSQL_HOME = CACHE / "mysql-8.4"
 NO_MYSQL = "MySQL was not run: put micromamba on the PATH, and `make test` will install it"
 
 
@@ -38,6 +39,7 @@ class Server:
     """All its state is in its folder, so any process can use or stop it."""
 
     engine: str
+    port_count = 1
     stop_signal = signal.SIGKILL  # its data is thrown away
 
     def __init__(self, folder: Path, durable: bool) -> None:
@@ -46,12 +48,16 @@ class Server:
         self.ca = str(folder / "authority.pem")
 
     @property
-    def port(self) -> int:
-        return int((self.folder / "port").read_text())
+    def ports(self) -> list[int]:
+        return [int(port) for port in (self.folder / "ports").read_text().split()]
 
-    def create(self, port: int) -> None:
+    @property
+    def port(self) -> int:
+        return self.ports[0]
+
+    def create(self, ports: Sequence[int]) -> None:
         self.folder.mkdir()
-        (self.folder / "port").write_text(str(port))
+        (self.folder / "ports").write_text(" ".join(map(str, ports)))
         Authority(self.folder).issue("server")
         self._configure()
         if account := _account():
@@ -293,6 +299,7 @@ class MySql(MariaDb):
         return [MYSQL_HOME / "bin/mysqld", *options]
 
 
+AnyServer = TypeVar("AnyServer", bound=Server)
 _KINDS: dict[str, type[Server]] = {kind.engine: kind for kind in (Postgres, MariaDb, MySql)}
 
 
@@ -304,24 +311,27 @@ class Servers:
             folder = Path(tempfile.mkdtemp(prefix="redoubt-servers-"))
             folder.chmod(0o755)
         self.folder = folder
-        self._durable = durable
+        self.durable = durable
         self._ports: list[Port] = []
 
     def get(self, engine: str) -> Server:
         if engine == "pgbouncer":
-            server: Server = PgBouncer(self.folder / engine, behind=self.get("postgres"))
-        else:
-            server = _KINDS[engine](self.folder / engine, self._durable)
-        with (self.folder / f"{engine}.lock").open("w") as lock:
+            return self.ensure(PgBouncer(self.folder / engine, behind=self.get("postgres")))
+        return self.ensure(_KINDS[engine](self.folder / engine, self.durable))
+
+    def ensure(self, server: AnyServer) -> AnyServer:
+        """Creates it, unless some process has."""
+        with (self.folder / f"{server.engine}.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             if not server.folder.exists():
-                self._ports.append(Port())
-                server.create(self._ports[-1].number)
+                ports = [Port() for _ in range(server.port_count)]
+                self._ports += ports
+                server.create([port.number for port in ports])
         return server
 
     def close(self) -> None:
-        for engine in ("pgbouncer", *_KINDS):
-            _KINDS.get(engine, Server)(self.folder / engine, self._durable).stop()
+        for engine in ("kafka", "pgbouncer", *_KINDS):
+            _KINDS.get(engine, Server)(self.folder / engine, self.durable).stop()
         for port in self._ports:
             port.close()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -8,8 +8,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from .broker import Broker
 from .certificates import Identity
 from .database import RECORD_EFFECT, Database
+from .kafka import Kafka
 from .peer import SECRET
 from .ports import HOST, Port
 from .proxy import Proxy
@@ -51,6 +53,14 @@ class World:
         servers = Servers()
         self._tidy.callback(servers.close)
         return Database(servers.get(engine))
+
+    def kafka(self, own: bool = False) -> Kafka:
+        """`own` is for a test that stops the broker."""
+        servers = self.servers
+        if own:
+            servers = Servers()
+            self._tidy.callback(servers.close)
+        return Kafka(servers.ensure(Broker(servers.folder / Broker.engine, servers.durable)))
 
     def webhook(
         self, script: Script | None = None, port: int = 0, tls: Identity | None = None
