@@ -94,6 +94,13 @@ paths:
                   type: array
                   maxItems: 5000
                   items: { $ref: "#/components/schemas/Id" }
+                waited:
+                  type: array
+                  maxItems: 5000
+                  description: >
+                    For each of `ids`, the milliseconds since it was sent. A receiver whose Kafka
+                    consumer has not got that far answers `held`.
+                  items: { type: integer, format: int64, minimum: 0 }
                 floors:
                   type: object
                   description: >
@@ -196,6 +203,7 @@ components:
           default: 0
           description: Raised each time an operator retries the message.
         discard: { type: boolean, default: false, description: A tombstone; it has no `data`. }
+        resend: { type: boolean, default: false, description: It was held before, and is to skip any buffer. }
         traceparent: { type: string, description: "W3C Trace Context, from the row's `headers`." }
         headers: { type: string, description: "The row's `headers`: a JSON object of strings, as text." }
         datacontenttype: { type: string, enum: [application/json] }
@@ -236,6 +244,12 @@ components:
           description: >
             With `dead`: the highest generation seen of this message. If the source's is higher,
             it reads the answer as `unknown`.
+        place:
+          type: string
+          description: "Where it waits, for operators: `inbox` or `kafka:TOPIC`."
+        after:
+          allOf: [{ $ref: "#/components/schemas/Id" }]
+          description: What it is parked behind. The relay asks again as soon as that settles.
         reason:
           type: string
           description: Why it is held or dead. Becomes the row's `last_error`, and is never logged.

@@ -23,19 +23,34 @@ void Alerts::resolve(const std::string& subject, const std::string& text) {
   if (open_.erase(subject) > 0) log::info("RESOLVED {}", text);
 }
 
-void Alerts::dead(const std::string& topic, MessageId id, const std::string& cause) {
+void Alerts::one_of_many(const std::string& text, const std::string& more) {
   const std::scoped_lock lock(mutex_);
-  const bool room = deaths_.size() < limits::open_alerts;
-  const auto [entry, first] =
-      deaths_.try_emplace({topic, room ? cause : "various causes"}, Deaths{clock_.steady()});
-  if (!first) {
+  const bool room = series_.size() < limits::open_alerts || series_.contains(more);
+  const auto [entry, first] = series_.try_emplace(
+      room ? more : "more alerts of various kinds. See `redoubt status`", Series{clock_.steady()});
+  if (first) {
+    log::error("ALERT {}", text);
+  } else {
     ++entry->second.untold;
-    return;
   }
-  log::error(
-      "ALERT topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}`, "
-      "then `redoubt retry {1}`, or at the source `redoubt discard {1}`",
-      topic, id.row, cause);
+}
+
+void Alerts::dead(const std::string& topic, MessageId id, const std::string& cause) {
+  one_of_many(
+      fmt::format(
+          "topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}`, "
+          "then `redoubt retry {1}`, or at the source `redoubt discard {1}`",
+          topic, id.row, cause),
+      fmt::format("more DEAD in topic {0}: {1}. See `redoubt list --topic {0} --status DEAD`",
+                  topic, cause));
+}
+
+void Alerts::set_aside(const std::string& kafka_topic, const std::string& cause) {
+  one_of_many(
+      fmt::format("a record on Kafka topic {} is set aside in redoubt_rejects: {}. Find out who "
+                  "writes there; `redoubt status` counts them",
+                  kafka_topic, cause),
+      fmt::format("more records on Kafka topic {} are set aside in redoubt_rejects", kafka_topic));
 }
 
 void Alerts::database_away(const std::string& why) {
@@ -52,27 +67,23 @@ void Alerts::database_answered() {
   log::info("RESOLVED the database is back");
 }
 
-void Alerts::tell_deaths(Instant older_than) {
+void Alerts::tell_counts(Instant older_than) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(deaths_, [&](const auto& entry) {
-    const auto& [group, deaths] = entry;
-    if (deaths.since > older_than) return false;
-    if (deaths.untold > 0) {
-      log::error(
-          "ALERT topic {0}: {1} more DEAD: {2}. See `redoubt list --topic {0} --status DEAD`",
-          group.first, deaths.untold, group.second);
-    }
+  std::erase_if(series_, [&](const auto& entry) {
+    const auto& [more, series] = entry;
+    if (series.since > older_than) return false;
+    if (series.untold > 0) log::error("ALERT {} {}", series.untold, more);
     return true;
   });
 }
 
 Duration Alerts::step() {
-  tell_deaths(clock_.steady() - grouping);
+  tell_counts(clock_.steady() - grouping);
   return 5s;
 }
 
 bool Alerts::drain() {
-  tell_deaths(Instant::max());
+  tell_counts(Instant::max());
   return true;
 }
 

@@ -23,6 +23,8 @@ class Alerts final : public Loop {
 
   // The first of a topic and cause is told at once; more within a minute are told as a count.
   void dead(const std::string& topic, MessageId id, const std::string& cause);
+  // Likewise, for a Kafka record that is no message.
+  void set_aside(const std::string& kafka_topic, const std::string& cause);
 
   void database_away(const std::string& why);
   // Ends that alert, unless another part of the process has only just met the trouble.
@@ -33,17 +35,19 @@ class Alerts final : public Loop {
   bool drain() override;
 
  private:
-  struct Deaths {
+  struct Series {
     Instant since;
     std::int64_t untold = 0;
   };
 
-  void tell_deaths(Instant older_than);
+  // `more` follows a count.
+  void one_of_many(const std::string& text, const std::string& more);
+  void tell_counts(Instant older_than);
 
   const Clock& clock_;
   std::mutex mutex_;
-  std::map<std::string, Instant> open_;                           // when last raised
-  std::map<std::pair<std::string, std::string>, Deaths> deaths_;  // by topic and cause
+  std::map<std::string, Instant> open_;   // when last raised
+  std::map<std::string, Series> series_;  // by the text for more of them
 };
 
 }  // namespace redoubt::alert

@@ -12,11 +12,9 @@ void LocalDestination::send(std::span<const Message* const> messages, peer::Done
               std::move(done)});
 }
 
-void LocalDestination::ask(peer::Question question, peer::Done done) {
-  calls_.put({[this, question = std::move(question)] {
-                return receiver_.ask(std::string(config::local), question);
-              },
-              std::move(done)});
+void LocalDestination::ask(const peer::Question& question, const peer::Done& done) {
+  calls_.put(
+      {[this, question] { return receiver_.ask(std::string(config::local), question); }, done});
 }
 
 Duration LocalDestination::step() {

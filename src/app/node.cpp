@@ -3,31 +3,39 @@
 #include "app/local_destination.hpp"
 #include "receiver/receiver.hpp"
 #include "receiver/sql_handler.hpp"
+#include "relay/kafka_destination.hpp"
 #include "relay/relay.hpp"
 #include "store/schema.hpp"
 
 namespace redoubt::app {
 
-Node::Node(const config::Config& config, const peer::Seams& seams, store::Connect connect)
+Node::Node(const config::Config& config, const peer::Seams& seams, store::Connect connect,
+           kafka::Clusters clusters)
     : config_(config),
       connect_(std::move(connect)),
+      clusters_(std::move(clusters)),
       alerts_(seams.clock),
       api_(seams.clock, config.name) {
   if (config.is_receiver()) {
-    receiver_ = std::make_unique<receiver::Receiver>(config, seams, connect_, alerts_);
+    receiver_ = std::make_unique<receiver::Receiver>(config, seams, connect_, alerts_, clusters_);
     receiver_->serve_on(api_);
   }
   if (!config.is_relay()) return;
   relay::Destinations destinations;
+  relay::Destinations fallbacks;
   for (const auto& [name, destination] : config.destinations) {
     if (destination.kind == config::Destination::Kind::local) {
       destinations[name] = local_ = std::make_shared<LocalDestination>(*receiver_);
+    } else if (destination.kafka) {
+      destinations[name] = relay::make_kafka(destination, clusters_.at(*destination.kafka));
     } else {
       destinations[name] = relay::make_remote(config.name, destination, seams);
     }
+    if (destination.fallback)
+      fallbacks[name] = relay::make_kafka(destination, clusters_.at(*destination.fallback));
   }
-  relay_ =
-      std::make_unique<relay::Relay>(config, seams, connect_, alerts_, std::move(destinations));
+  relay_ = std::make_unique<relay::Relay>(config, seams, connect_, alerts_, std::move(destinations),
+                                          std::move(fallbacks));
   relay_->serve_on(api_);
 }
 

@@ -6,6 +6,7 @@
 #include "alert/alerts.hpp"
 #include "config/config.hpp"
 #include "core/loop.hpp"
+#include "kafka/cluster.hpp"
 #include "peer/api.hpp"
 #include "peer/seams.hpp"
 #include "store/session.hpp"
@@ -25,7 +26,9 @@ class LocalDestination;
 // something else steps its loops and hands requests to its API.
 class Node {
  public:
-  Node(const config::Config& config, const peer::Seams& seams, store::Connect connect);
+  // `clusters` has one for each of the config's.
+  Node(const config::Config& config, const peer::Seams& seams, store::Connect connect,
+       kafka::Clusters clusters);
   Node(const Node&) = delete;
   Node& operator=(const Node&) = delete;
   ~Node();
@@ -42,6 +45,7 @@ class Node {
  private:
   const config::Config& config_;
   store::Connect connect_;
+  kafka::Clusters clusters_;
   alert::Alerts alerts_;
   peer::Api api_;
   std::unique_ptr<receiver::Receiver> receiver_;

@@ -2,10 +2,23 @@
 
 namespace redoubt::app {
 
-Process::Process(config::Config config)
+namespace {
+
+kafka::Clusters connect_clusters(const config::Config& config) {
+  kafka::Clusters clusters;
+  for (const auto& [name, settings] : config.clusters) clusters[name] = kafka::connect(settings);
+  return clusters;
+}
+
+}  // namespace
+
+Process::Process(config::Config config) try
     : config_(std::move(config)),
-      node_(config_, {clock_, random_, *transport_}, connector(config_, clock_)) {
+      node_(config_, {clock_, random_, *transport_}, connector(config_, clock_),
+            connect_clusters(config_)) {
   if (config_.listen) server_ = std::make_unique<http::Server>(*config_.listen, node_.api());
+} catch (const kafka::Error& error) {
+  throw config::Error(error.what());  // no broker has been asked yet
 }
 
 bool Process::try_start() {

@@ -17,6 +17,7 @@ struct Options {
   bool inbox = false;
   bool dry_run = false;
   bool print = false;
+  std::string kafka;
   std::string role = "local";
   std::size_t limit = 50;
 

@@ -40,7 +40,7 @@ void write_members(json::Writer& out, const Listing& row, const config::Config& 
   out.member("updated_at", rfc3339(row.updated_at));
   out.member("next_attempt_at",
              row.next_attempt_at ? std::optional(rfc3339(*row.next_attempt_at)) : std::nullopt);
-  out.member("last_error", row.last_error);
+  out.member("last_error", row.last_error).member("place", row.place);
 }
 
 void print_story(const Listing& row, const store::Story& story,
@@ -53,6 +53,7 @@ void print_story(const Listing& row, const store::Story& story,
   add("message", fmt::format("{} ({})", row.id.row, row.id.text()), Tone::strong);
   add("status", status_of(row), tone_of_status(row.status));
   add("last error", row.last_error, Tone::bad);
+  add("place", row.place);
   add("source", row.source);
   add("topic", row.topic);
   add("key", row.key);
@@ -134,12 +135,13 @@ int list(const Options& options) {
 int show(const Options& options) {
   Context context(options);
   const store::Search search(context.checked_session(), context.side());
-  const Listing row = explained(ops::find(search, options.ids.at(0)), context.config());
+  Listing row = explained(ops::find(search, options.ids.at(0)), context.config());
   store::Story story = search.story(row);
   if (row.status == "CONFIRMED" || row.status == "APPLIED") story = {story.payload, story.headers};
   const auto far = row.source
                        ? std::nullopt
                        : ops::far_side(context.seams(), context.config(), context.session(), row);
+  if (far && !far->place.empty()) row.place = far->place;
   if (!options.json) {
     print_story(row, story, far);
     return 0;

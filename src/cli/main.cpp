@@ -80,7 +80,9 @@ class Parser {
   }
 
   void add_setup_commands() {
-    add("demo", demo, "Run two systems on SQLite and show the lines of defence at work");
+    add("demo", demo, "Run two systems on SQLite and show the lines of defence at work")
+        .add_option("--kafka", options_.kafka, "Add line 2, through this broker")
+        ->type_name("ADDRESS");
     add("init", init, "Write a commented starter config")
         .add_option("--role", options_.role, "Both sides in one process, or one side")
         ->check(CLI::IsMember({"local", "relay", "receiver"}))

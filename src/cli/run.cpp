@@ -64,13 +64,12 @@ int run(const Options& options) {
   pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // a second signal ends the process at once
   if (process.stop()) {
     log::info("stopped");
-    log::flush();
-    return 0;
+  } else {
+    log::warn("stopped with work under way after {}; the next instance does it again",
+              describe(limits::drain_time));
   }
-  log::warn("stopped with work under way after {}; the next instance does it again",
-            describe(limits::drain_time));
   log::flush();
-  std::_Exit(0);
+  std::_Exit(0);  // destructors would wait for a database or a broker that is away
 }
 
 }  // namespace redoubt::cli

@@ -45,6 +45,14 @@ void print_notes(const TopicStatus& topic, Side side) {
   for (const auto& [error, count] : topic.tally.errors) {
     notes.push_back({{fmt::format("{} x", count), Tone::plain, true}, {error}});
   }
+  for (const auto& [place, count] : topic.tally.places) {
+    if (place == "inbox" && side == Side::inbox) continue;
+    notes.push_back({{std::to_string(count), Tone::plain, true}, {"in " + place, Tone::faint}});
+  }
+  if (topic.tally.set_aside > 0) {
+    notes.push_back({{std::to_string(topic.tally.set_aside), Tone::plain, true},
+                     {"set aside from Kafka, in the table redoubt_rejects", Tone::warning}});
+  }
   if (side == Side::outbox && topic.tally.oldest) {
     if (!topic.configured && notes.empty())
       note(relay::unconfigured_reason(topic.topic), Tone::bad);
@@ -72,6 +80,10 @@ void write_topics(json::Writer& out, const std::vector<TopicStatus>& topics, Sid
     out.close('}').name("oldest_seconds");
     out.raw(oldest ? fmt::format("{:.3f}", std::chrono::duration<double>(*oldest).count())
                    : "null");
+    out.name("places").open('{');
+    for (const auto& [place, count] : topic.tally.places) out.member(place, count);
+    out.close('}');
+    if (side == Side::inbox) out.member("set_aside", topic.tally.set_aside);
     out.name("errors").open('[');
     for (const auto& [error, count] : topic.tally.errors) {
       out.open('{').member("error", error).member("count", count).close('}');

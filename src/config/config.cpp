@@ -21,7 +21,8 @@ struct Section {
 };
 
 // Each may refer to those before it.
-constexpr std::array sections{Section{"sources", read_source}, Section{"handlers", read_handlers},
+constexpr std::array sections{Section{"kafka", read_cluster}, Section{"sources", read_source},
+                              Section{"handlers", read_handlers},
                               Section{"destinations", read_destination},
                               Section{"topics", read_topic}};
 
@@ -104,6 +105,7 @@ Config parse(std::string_view toml, const std::string& path) {
   if (!name) document.fail(1, R"(`name` is missing; add name = "my-service" at the top)");
   config.name = name->text();
   check_name(*name, config.name);
+  check_kafka_topics(*name, config);
   return config;
 }
 

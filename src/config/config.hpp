@@ -17,6 +17,7 @@
 #include "db/handler_sql.hpp"
 #include "http/server.hpp"
 #include "http/transport.hpp"
+#include "kafka/settings.hpp"
 #include "log/log.hpp"
 
 // A config as read and checked: every name in it refers to something that exists.
@@ -38,7 +39,7 @@ using Keys = std::vector<Secret>;
 inline constexpr std::string_view local = "local";
 
 struct Destination {
-  enum class Kind : std::uint8_t { receiver, webhook, local };
+  enum class Kind : std::uint8_t { receiver, webhook, kafka, local };
 
   std::string name;
   Kind kind = Kind::receiver;
@@ -46,6 +47,13 @@ struct Destination {
   Keys keys;                        // a webhook may have none
   std::size_t max_batch = 1000;     // 1 for a webhook
   std::size_t max_concurrency = 4;  // 16 by default for a webhook
+
+  // Names of clusters.
+  std::optional<std::string> fallback;
+  std::optional<std::string> kafka;
+  std::string kafka_topic = "{topic}";
+
+  [[nodiscard]] std::string kafka_topic_for(const std::string& topic) const;
 };
 
 struct Topic {
@@ -60,6 +68,8 @@ struct Source {
   std::string name;
   Keys keys;
   std::optional<http::Endpoint> callback;
+  std::optional<std::string> kafka;  // a cluster
+  bool buffer = false;
 };
 
 // What is done with one topic's messages, or with those of one type.
@@ -101,6 +111,7 @@ struct Config {
   log::Options log;
   std::optional<http::ServerOptions> listen;
 
+  ByName<kafka::Settings> clusters;
   ByName<Destination> destinations;  // has "local" if a topic goes there
   ByName<Topic> topics;
   ByName<Source> sources;

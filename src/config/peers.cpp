@@ -15,6 +15,17 @@ Keys require_keys(const Value& peer, const std::optional<Value>& secret) {
       fmt::format("has no `secret`; give both sides the same one, and {}", how_to_make_a_secret));
 }
 
+void read_plain_kafka(const Value& cluster, const std::optional<Value>& topic, const Config& config,
+                      Destination& destination) {
+  destination.kind = Destination::Kind::kafka;
+  destination.kafka = read_cluster_name(cluster, config);
+  if (!topic) return;
+  destination.kafka_topic = topic->text();
+  if (!kafka::is_topic_name(destination.kafka_topic_for("t"))) {
+    topic->fail("is not a Kafka topic; use A-Z, a-z, 0-9, ., _, - and {topic}");
+  }
+}
+
 }  // namespace
 
 void read_destination(const Value& value, Config& config) {
@@ -24,12 +35,27 @@ void read_destination(const Value& value, Config& config) {
   const auto secret = table.find("secret");
   const auto max_batch = table.find("max_batch");
   const auto max_concurrency = table.find("max_concurrency");
+  const auto fallback = table.find("fallback");
+  const auto cluster = table.find("kafka");
+  const auto kafka_topic = table.find("kafka_topic");
+  if (cluster) {
+    table.forbid(
+        {"receiver", "webhook", "secret", "timeout", "proxy", "headers", "tls"},
+        "does not go with `kafka`; remove it, or for a receiver's second line use `fallback`");
+  }
   Destination destination{.name = value.key(),
                           .endpoint = read_endpoint(table, webhook ? "webhook" : "receiver")};
   table.finish();
   check_name(value, value.key());
   if (receiver && webhook) value.fail("has both `receiver` and `webhook`; keep one");
-  if (!receiver && !webhook) value.fail(R"(has no URL; add receiver = "URL" or webhook = "URL")");
+  if (!receiver && !webhook && !cluster) {
+    value.fail(R"(has no URL; add receiver = "URL", webhook = "URL" or kafka = "CLUSTER")");
+  }
+  if (fallback && !receiver) fallback->fail("applies only to a `receiver`; remove it");
+  if (fallback) destination.fallback = read_cluster_name(*fallback, config);
+  if (kafka_topic && !cluster)
+    kafka_topic->fail(R"(applies only with kafka = "CLUSTER"; add that)");
+  if (cluster) read_plain_kafka(*cluster, kafka_topic, config, destination);
 
   if (receiver || secret) destination.keys = require_keys(value, secret);
   if (max_batch) destination.max_batch = max_batch->count(limits::request_messages);
@@ -49,6 +75,8 @@ void read_source(const Value& value, Config& config) {
   Table table(value);
   const auto secret = table.find("secret");
   const auto callback = table.find("callback");
+  const auto cluster = table.find("kafka");
+  const auto buffer = table.find("buffer");
   if (!callback) {
     table.forbid({"timeout", "proxy", "headers", "tls"}, "applies only to a `callback`; add one");
   }
@@ -58,6 +86,10 @@ void read_source(const Value& value, Config& config) {
 
   Source source{.name = value.key(), .keys = require_keys(value, secret)};
   if (callback) source.callback = std::move(endpoint);
+  if (cluster) source.kafka = read_cluster_name(*cluster, config);
+  source.buffer = buffer && buffer->boolean();
+  if (source.buffer && !cluster)
+    buffer->fail(R"(needs a cluster; add kafka = "CLUSTER" beside it)");
   config.sources.emplace(value.key(), std::move(source));
 }
 

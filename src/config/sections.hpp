@@ -11,12 +11,16 @@ namespace redoubt::config {
 
 inline constexpr std::size_t most_concurrency = 256;
 
+void read_cluster(const Value& value, Config& config);
 void read_source(const Value& value, Config& config);
 void read_handlers(const Value& value, Config& config);
 void read_destination(const Value& value, Config& config);
 void read_topic(const Value& value, Config& config);
 
-// Both blame `value`.
+std::string read_cluster_name(const Value& value, const Config& config);
+
+// Each blames `value`.
+void check_kafka_topics(const Value& value, const Config& config);
 void check_name(const Value& value, std::string_view name);
 void check_topic(const Value& value);
 

@@ -58,6 +58,11 @@ void read_topic(const Value& value, Config& config) {
   check_topic(value);
   if (!to) value.fail(R"(has no destination; add to = "NAME", or to = "local")");
   topic.to = read_to(*to, topic.name, config);
+  const Destination& destination = config.destinations.at(topic.to);
+  if (destination.kafka && !kafka::is_topic_name(destination.kafka_topic_for(topic.name))) {
+    to->fail(
+        "makes a Kafka topic that is not valid, or over 249 characters; change its `kafka_topic`");
+  }
   config.topics.emplace(value.key(), std::move(topic));
 }
 

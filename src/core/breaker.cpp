@@ -9,19 +9,17 @@
 namespace redoubt {
 
 bool Breaker::trip(const Failure& failure, Instant now, Random& random) {
-  if (!open_) {
-    trips_ = 0;
-    opened_ = next_probe_ = now;
-  }
+  if (!open_) opened_ = next_probe_ = now;
   if (now >= next_probe_) next_probe_ = now + probe_wait(trips_++, random);
   next_probe_ = std::max(next_probe_, now + failure.retry_after.value_or(0s));
   cause_ = failure.cause;
   return !std::exchange(open_, true);
 }
 
-bool Breaker::succeeded(Instant started, Instant now) {
-  if (!open_ || started <= opened_) return false;
-  open_ = false;
+bool Breaker::succeeded(Instant started, Instant now, bool tentatively) {
+  if (started <= opened_) return false;
+  if (!tentatively) trips_ = 0;
+  if (!std::exchange(open_, false)) return false;
   closed_ = now;
   return true;
 }

@@ -20,8 +20,8 @@ class Breaker {
   // Returns whether this opened it. Tries that were under way together count as one.
   bool trip(const Failure& failure, Instant now, Random& random);
   // Returns whether this closed it. A success from before the outage does not: it would cut
-  // Retry-After short.
-  bool succeeded(Instant started, Instant now);
+  // Retry-After short. After one that proves little, the next outage goes on with the same backoff.
+  bool succeeded(Instant started, Instant now, bool tentatively = false);
   // How many of `most` calls may be under way while closed: one after an outage, then doubling.
   [[nodiscard]] std::size_t allowance(std::size_t most, Instant now) const;
 

@@ -20,6 +20,7 @@ struct Failure {
   std::string cause;   // fit for a log, and equal for failures that are alike
   std::string detail;  // the whole story, if there is more; may quote the payload
   std::optional<Duration> retry_after;
+  bool topic_alone = false;  // an outage that spares the destination's other topics
 
   [[nodiscard]] const std::string& reason() const { return detail.empty() ? cause : detail; }
 };

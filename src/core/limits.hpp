@@ -64,6 +64,15 @@ inline constexpr Duration transaction_aim = 500ms;  // a batch is cut to take ab
 inline constexpr std::size_t calling_bytes = 8 * mib;
 inline constexpr std::size_t queued_callbacks = 10000;
 
+// Kafka.
+inline constexpr Duration broker_time = 5s;  // for one question to the brokers
+inline constexpr Duration produce_time = 10s;
+inline constexpr Duration buffer_time = 4s;         // then the batch is applied directly
+inline constexpr Duration retry_record_grace = 2s;  // then a row runs without its record
+inline constexpr Duration consumer_stall = 30s;
+inline constexpr std::size_t consumed_records = 1000;  // in one batch
+inline constexpr std::int64_t retry_topics = 8;
+
 // Outages and the process.
 inline constexpr std::size_t keys_for_outage = 5;
 inline constexpr Duration first_probe = 1s;

@@ -57,7 +57,8 @@ class Loop {
 template <typename T>
 class Mailbox {
  public:
-  explicit Mailbox(const Loop& reader) : bell_(reader.bell()) {}
+  explicit Mailbox(std::shared_ptr<Bell> bell) : bell_(std::move(bell)) {}
+  explicit Mailbox(const Loop& reader) : Mailbox(reader.bell()) {}
 
   void put(T item) const {
     {

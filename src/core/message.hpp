@@ -19,6 +19,12 @@ struct MessageId {
   static std::optional<MessageId> parse(std::string_view text);
 };
 
+// Where in its Kafka topic a message was read.
+struct Origin {
+  std::int32_t partition = 0;
+  std::int64_t offset = 0;
+};
+
 struct Message {
   MessageId id;
   std::string source;
@@ -30,6 +36,8 @@ struct Message {
   std::optional<MessageId> after;
   std::int64_t generation = 0;
   bool discard = false;  // a tombstone
+  bool resend = false;   // it was SENT before
+  std::optional<Origin> origin;
 
   // Names the run of messages that must keep their order. One without a key is a run of its own.
   [[nodiscard]] std::string chain() const { return key ? "k" + *key : "i" + id.text(); }
@@ -42,8 +50,12 @@ struct Answer {
   MessageId id;
   Status status = Status::unknown;
   std::int64_t generation = 0;
-  std::string reason;  // may quote the payload: stored, never logged
+  std::string reason;              // may quote the payload: stored, never logged
+  std::string place;               // where it waits, if that is known: "inbox", or in_kafka()
+  std::optional<MessageId> after;  // what it is parked behind
 };
+
+inline std::string in_kafka(const std::string& topic) { return "kafka:" + topic; }
 
 std::string_view name_of(Answer::Status status);
 std::optional<Answer::Status> parse_answer_status(std::string_view name);

@@ -34,6 +34,11 @@ Duration RetryPolicy::wait(std::int64_t attempts, Random& random) const {
   return Duration{std::llround(base * (1 + (jitter * random.fraction())))};
 }
 
+Duration RetryPolicy::longest_wait() const {
+  if (!waits.empty()) return std::ranges::max(waits);
+  return Duration{std::llround(grown(first, factor, retries - 1, max) * (1 + jitter))};
+}
+
 Duration probe_wait(std::int64_t earlier, Random& random) {
   const double base = grown(limits::first_probe, 2, earlier, limits::slowest_probe);
   return Duration{std::llround(base * (1 - (random.fraction() / 4)))};

@@ -24,6 +24,7 @@ struct RetryPolicy {
   // `attempts` counts the failure that has just happened.
   [[nodiscard]] bool spent(std::int64_t attempts) const { return attempts > retries; }
   [[nodiscard]] Duration wait(std::int64_t attempts, Random& random) const;
+  [[nodiscard]] Duration longest_wait() const;
 };
 
 // The wait after `earlier` tries that spent nothing: 1 s doubling to 60 s, less up to a quarter.

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "ops/kafka_needs.hpp"
 #include "ops/peers.hpp"
 #include "receiver/roster.hpp"
 #include "receiver/sql_handler.hpp"
@@ -36,6 +37,7 @@ class Doctor {
       }
     }
     peers();
+    clusters();
   }
 
  private:
@@ -85,6 +87,7 @@ class Doctor {
       try {
         if (config_.is_relay()) store::check_relay_grants(session_);
         if (config_.is_receiver()) store::check_receiver_grants(session_);
+        if (config_.is_receiver() && !config_.clusters.empty()) store::check_kafka_grants(session_);
       } catch (const db::Error& error) {
         throw std::runtime_error(
             fmt::format("{}; on a writable primary, GRANT SELECT, INSERT, UPDATE, DELETE on the "
@@ -117,6 +120,17 @@ class Doctor {
     report_({name, Result::failed,
              fmt::format("{}: {}{}", url, failure->reason(),
                          unreachable ? "; check the URL, and that it is running" : "")});
+  }
+
+  void clusters() {
+    for (const auto& [name, settings] : config_.clusters) {
+      const kafka::Inspection found = kafka::inspect(settings, kafka_needs(config_, name));
+      for (const std::string& text : found.notes) report_({"kafka " + name, Result::ok, text});
+      for (const std::string& text : found.warnings)
+        report_({"kafka " + name, Result::warning, text});
+      for (const std::string& text : found.failures)
+        report_({"kafka " + name, Result::failed, text});
+    }
   }
 
   void peers() {

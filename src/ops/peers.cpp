@@ -54,15 +54,21 @@ std::optional<FarSide> far_side(const peer::Seams& seams, const config::Config& 
   const auto topic = config.topics.find(row.topic);
   const auto found = config.destinations.find(
       row.destination.value_or(topic == config.topics.end() ? "" : topic->second.to));
-  if (found == config.destinations.end() || found->second.kind == Kind::webhook) return {};
+  if (found == config.destinations.end() || found->second.kind == Kind::webhook ||
+      found->second.kind == Kind::kafka)
+    return {};
   const config::Destination& destination = found->second;
-  const peer::Outcome outcome = destination.kind == Kind::local
-                                    ? ask_own_inbox(session, row.id)
-                                    : ask(seams, config, destination, {.ids = {row.id}});
+  const peer::Outcome outcome =
+      destination.kind == Kind::local
+          ? ask_own_inbox(session, row.id)
+          : ask(seams, config, destination,
+                {.ids = {row.id},
+                 .waited = {
+                     std::max<Duration>(row.since_sent.value_or(std::chrono::years(1)), 0s)}});
   if (outcome.failure) return FarSide{destination.name, "unreachable", outcome.failure->reason()};
   const Answer& answer = outcome.answers.front();
   return FarSide{destination.name, std::string(name_of(answer.status)),
-                 answer.reason.empty() ? std::nullopt : std::optional(answer.reason)};
+                 answer.reason.empty() ? std::nullopt : std::optional(answer.reason), answer.place};
 }
 
 }  // namespace redoubt::ops

@@ -22,6 +22,7 @@ struct FarSide {
   std::string name;
   std::string status;  // an answer of the peer API, or "unreachable"
   std::optional<std::string> reason;
+  std::string place;
 };
 
 // Nothing unless the row goes to a receiver or to this process's handlers.

@@ -18,6 +18,8 @@ namespace redoubt::peer {
 struct Outcome {
   std::optional<Failure> failure;
   std::vector<Answer> answers;
+  std::map<std::size_t, std::string>
+      unfit;  // by index: why it cannot go this way, whatever its answer
 };
 
 // Called once, on any thread.

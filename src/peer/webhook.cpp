@@ -24,19 +24,10 @@ std::string percent_encoded(std::string_view value, std::string_view also) {
 }
 
 void add_event_headers(http::Headers& headers, const Message& message) {
-  const auto add = [&](std::string_view name, std::string_view value) {
-    headers.emplace_back(fmt::format("ce-{}", name), percent_encoded(value, " \"%"));
-  };
   headers.emplace_back("content-type", "application/json");
-  add("specversion", "1.0");
-  add("id", message.id.text());
-  add("source", message.source);
-  add("type", message.type);
-  add("time", rfc3339(from_micros(message.id.created)));
-  add("topic", message.topic);
-  add("generation", std::to_string(message.generation));
-  if (message.key && !message.key->empty()) add("subject", *message.key);
-  if (const auto trace = traceparent(message)) add("traceparent", *trace);
+  for (const auto& [name, value] : attributes(message)) {
+    headers.emplace_back("ce-" + name, percent_encoded(value, " \"%"));
+  }
   if (message.headers.empty()) return;
   for (const auto& [name, value] : json::View(message.headers).members()) {
     // A row may not speak for Redoubt, nor change how the request is framed.

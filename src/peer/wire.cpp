@@ -16,6 +16,7 @@ void write_event(json::Writer& out, const Message& message) {
   out.member("time", rfc3339(from_micros(message.id.created)));
   if (message.after) out.member("after", message.after->text());
   out.member("generation", message.generation);
+  if (message.resend) out.name("resend").boolean(true);
   if (message.discard) {
     out.name("discard").boolean(true).close('}');
     return;
@@ -35,7 +36,8 @@ Message read_event(const Fields& event, std::size_t max_payload) {
                   .headers = event.maybe_text("headers").value_or(""),
                   .after = event.maybe_id("after"),
                   .generation = event.generation(),
-                  .discard = event.flag("discard")};
+                  .discard = event.flag("discard"),
+                  .resend = event.flag("resend")};
   if (!text::is_topic(message.topic)) event.refuse("topic must be 1 to 128 of A-Z a-z 0-9 . _ -");
   if (message.after == message.id) event.refuse("after names the message itself");
   if (const auto trace = event.maybe_text("traceparent"); trace && message.headers.empty()) {
@@ -65,6 +67,20 @@ std::optional<std::string> traceparent(const Message& message) {
   return std::nullopt;
 }
 
+std::vector<std::pair<std::string, std::string>> attributes(const Message& message) {
+  std::vector<std::pair<std::string, std::string>> all{
+      {"specversion", "1.0"},
+      {"id", message.id.text()},
+      {"source", message.source},
+      {"type", message.type},
+      {"time", rfc3339(from_micros(message.id.created))},
+      {"topic", message.topic},
+      {"generation", std::to_string(message.generation)}};
+  if (message.key && !message.key->empty()) all.emplace_back("subject", *message.key);
+  if (auto trace = traceparent(message)) all.emplace_back("traceparent", std::move(*trace));
+  return all;
+}
+
 std::string encode_batch(std::span<const Message* const> messages) {
   std::size_t bytes = 0;
   for (const Message* message : messages) bytes += message->payload.size() + envelope_bytes;
@@ -89,7 +105,13 @@ std::string encode_question(const Question& question) {
   json::Writer out;
   out.open('{').name("ids").open('[');
   for (const MessageId& id : question.ids) out.value(id.text());
-  out.close(']').name("floors").open('{');
+  out.close(']');
+  if (!question.waited.empty()) {
+    out.name("waited").open('[');
+    for (const Duration waited : question.waited) out.value(waited / 1ms);
+    out.close(']');
+  }
+  out.name("floors").open('{');
   for (const auto& [topic, floor] : question.floors) out.member(topic, floor);
   return out.close('}').close('}').take();
 }
@@ -99,6 +121,16 @@ Question decode_question(std::string_view body) {
   Question question;
   for (const json::View id : read_list(object.find("ids"), "ids")) {
     question.ids.push_back(read_id(id, "each of ids"));
+  }
+  for (const json::View waited :
+       read_list(object.find("waited").value_or(json::View("[]")), "waited")) {
+    const std::int64_t milliseconds = waited.integer().value_or(-1);
+    if (milliseconds < 0) throw Refusal(400, "each of waited must be a number of milliseconds");
+    question.waited.emplace_back(
+        1ms * std::min<std::int64_t>(milliseconds, std::chrono::years(100) / 1ms));
+  }
+  if (!question.waited.empty() && question.waited.size() != question.ids.size()) {
+    throw Refusal(400, "waited must have one number for each of ids");
   }
   const json::View floors = object.find("floors").value_or(json::View("{}"));
   if (floors.type() != json::Type::object) throw Refusal(400, "floors must be a JSON object");
@@ -121,6 +153,8 @@ std::string encode_answers(std::span<const Answer> answers) {
       out.member("generation", answer.generation);
     }
     if (!answer.reason.empty()) out.member("reason", answer.reason);
+    if (!answer.place.empty()) out.member("place", answer.place);
+    if (answer.after) out.member("after", answer.after->text());
     out.close('}');
   }
   return out.close(']').close('}').take();
@@ -135,7 +169,9 @@ std::vector<Answer> decode_answers(std::string_view body) {
     answers.push_back({.id = fields.id(),
                        .status = *status,
                        .generation = fields.generation(),
-                       .reason = fields.maybe_text("reason").value_or("")});
+                       .reason = fields.maybe_text("reason").value_or(""),
+                       .place = fields.maybe_text("place").value_or(""),
+                       .after = fields.maybe_id("after")});
   }
   return answers;
 }

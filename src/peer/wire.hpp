@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/clock.hpp"
 #include "core/message.hpp"
 
 // The bodies of the peer API, as docs/peer-api.yaml describes them.
@@ -26,6 +27,7 @@ using Floors = std::map<std::string, std::int64_t>;
 struct Question {
   std::vector<MessageId> ids;
   Floors floors;
+  std::vector<Duration> waited;  // since each id was sent; or empty
 };
 
 // Each decoder throws Refusal.
@@ -38,6 +40,8 @@ Question decode_question(std::string_view body);
 std::string encode_answers(std::span<const Answer> answers);
 std::vector<Answer> decode_answers(std::string_view body);
 
+// The CloudEvents attributes of binary mode, without a prefix.
+std::vector<std::pair<std::string, std::string>> attributes(const Message& message);
 // The message's `traceparent` header, if it has one.
 std::optional<std::string> traceparent(const Message& message);
 

@@ -199,9 +199,9 @@ void Applier::announce(std::span<Job> jobs, const Plan& plan, Instant started) {
                         job.trial ? job.trial->failure.cause
                                   : not_allowed(job.message.source, job.message.topic));
     }
-    if (status == Answer::Status::held) {
-      left_work = true;
-    } else if (job.kind != Job::Kind::copy) {
+    left_work |= status == Answer::Status::held || status == Answer::Status::dead;
+    // Only a copy that came by HTTP has a request to be answered in.
+    if (status != Answer::Status::held && (job.kind != Job::Kind::copy || job.message.origin)) {
       site_.callbacks.add(job.message.source, job.answer);
     }
   }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "core/limits.hpp"
+#include "receiver/ladder.hpp"
 #include "receiver/sql_handler.hpp"
 
 namespace redoubt::receiver {
@@ -23,6 +24,7 @@ auto state(const InboxRow& row) {
 void become(InboxRow& row, Status status, std::optional<Duration> wait = {}) {
   row.status = status;
   row.wait = wait;
+  row.place.clear();
   if (status == Status::applied) row.last_error.reset();
 }
 
@@ -36,6 +38,7 @@ void take_copy(InboxRow& row, const Message& copy) {
     if (!in_call(row) && row.status != Status::discarding) become(row, Status::discarding);
   } else if (copy.generation > row.generation && row.status != Status::discarding) {
     row.generation = copy.generation;
+    row.origin = copy.origin;
     row.attempts = row.unspent = 0;
     if (!in_call(row)) become(row, Status::parked);
   }
@@ -77,6 +80,8 @@ Answer answer_for(const InboxRow& row) {
   } else {
     if (row.status == Status::dead) answer.status = Answer::Status::dead;
     answer.reason = row.last_error.value_or("");
+    answer.place = row.place.empty() ? "inbox" : row.place;
+    answer.after = row.after;
   }
   return answer;
 }
@@ -106,7 +111,8 @@ void Plan::add(const Job& job) {
            .source = message.source,
            .topic = message.topic,
            .generation = message.generation,
-           .history = {.arrived = now, .last_try = now}};
+           .history = {.arrived = now, .last_try = now},
+           .origin = message.origin};
   }
   const auto before = state(row);
   const std::int64_t generation = row.generation;
@@ -121,6 +127,7 @@ void Plan::add(const Job& job) {
     writes.push_back({.row = &row, .is_new = is_new});
   // An operator may have corrected the message before retrying it.
   if (is_new || row.generation > generation) writes.back().copy = &message;
+  writes.back().owes_record = job.trial && !row.place.empty();
   writes.back().tried |= job.trial || row.status == Status::applied;
 }
 
@@ -205,16 +212,26 @@ void Plan::start(InboxRow& row, const Job& job, Route& route) {
   become(row, Status::applied);
 }
 
+void Plan::climb(InboxRow& row, const Failure& failure, const Route& route) {
+  const auto ladder = ladder_for(roster_.config(), row.source, row.topic);
+  if (route.retry.spent(++row.attempts)) {
+    become(row, Status::dead);
+    if (ladder) row.place = in_kafka(ladder->dead());
+    return;
+  }
+  const Duration wait =
+      std::max(route.retry.wait(row.attempts, seams_.random), failure.retry_after.value_or(0s));
+  if (!ladder || !row.origin) return become(row, Status::retrying, wait);
+  // Its retry record wakes it on time. This later time is for when the record is lost.
+  become(row, Status::retrying, wait + limits::retry_record_grace);
+  row.place = in_kafka(ladder->rung(row.attempts));
+}
+
 void Plan::record(InboxRow& row, const Trial& trial, const Route& route) {
   if (trial.result == Trial::Result::too_slow) return become(row, Status::slow);
   row.last_error = trial.failure.reason();
   const bool in_outage = route.breaker().is_open();
-  if (trial.counts && !in_outage) {
-    if (route.retry.spent(++row.attempts)) return become(row, Status::dead);
-    return become(row, Status::retrying,
-                  std::max(route.retry.wait(row.attempts, seams_.random),
-                           trial.failure.retry_after.value_or(0s)));
-  }
+  if (trial.counts && !in_outage) return climb(row, trial.failure, route);
   const Duration wait = std::min(probe_wait(row.unspent++, seams_.random),
                                  route.retry.wait(row.attempts + 1, seams_.random));
   if (!in_outage) return become(row, Status::retrying, wait);

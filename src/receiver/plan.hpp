@@ -44,6 +44,7 @@ class Plan {
   bool link_has_settled(store::InboxRow& row);
   void start(store::InboxRow& row, const Job& job, Route& route);
   void record(store::InboxRow& row, const Trial& trial, const Route& route);
+  void climb(store::InboxRow& row, const Failure& failure, const Route& route);
 
   store::Snapshot snapshot_;
   Roster& roster_;

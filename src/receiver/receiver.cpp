@@ -32,12 +32,29 @@ bool wake_missed(const store::Inbox& inbox, const std::string& source,
 }  // namespace
 
 Receiver::Receiver(const config::Config& config, const peer::Seams& seams,
-                   const store::Connect& connect, alert::Alerts& alerts)
-    : site_(config, seams, connect, alerts), pool_(connect) {
+                   const store::Connect& connect, alert::Alerts& alerts,
+                   const kafka::Clusters& clusters)
+    : site_(config, seams, connect, alerts, clusters), pool_(connect) {
   site_.bells = {reviver_.bell(), soloist_.bell(), caller_.bell()};
+  for (const auto& [name, source] : config.sources) {
+    std::vector<std::string> topics;
+    for (const Ladder& ladder : ladders_of(config, name)) topics.push_back(ladder.main);
+    if (topics.empty()) continue;
+    readers_.try_emplace(name, site_, name);
+    watches_.try_emplace(name, seams.clock, site_.cluster_of(name), group_of(config, name),
+                         std::move(topics));
+    if (source.buffer) buffers_.try_emplace(name, site_, name);
+  }
+  if (!readers_.empty()) site_.bells.push_back(forwarder_.emplace(site_).bell());
 }
 
-std::vector<Loop*> Receiver::loops() { return {&reviver_, &soloist_, &caller_, &site_.callbacks}; }
+std::vector<Loop*> Receiver::loops() {
+  std::vector<Loop*> all{&reviver_, &soloist_, &caller_, &site_.callbacks};
+  for (auto& [source, reader] : readers_) all.push_back(&reader);
+  for (auto& [source, watch] : watches_) all.push_back(&watch);
+  if (forwarder_) all.push_back(&*forwarder_);
+  return all;
+}
 
 template <typename Work>
 std::vector<Answer> Receiver::with_session(Work work) {
@@ -57,8 +74,6 @@ std::vector<Answer> Receiver::with_session(Work work) {
 
 std::vector<Answer> Receiver::accept(const std::string& source, std::vector<Message> messages) {
   std::vector<MessageId> ids;
-  std::vector<Job> jobs;
-  jobs.reserve(messages.size());
   for (Message& message : messages) {
     const bool own_name = message.source == (source == config::local ? site_.config.name : source);
     if (!own_name) throw peer::Refusal(403, "an event's source must be the sender, " + source);
@@ -67,18 +82,22 @@ std::vector<Answer> Receiver::accept(const std::string& source, std::vector<Mess
     }
     ids.push_back(message.id);
     message.source = source;
-    jobs.push_back({.message = std::move(message)});
   }
+  const auto buffer = buffers_.find(source);
+  std::vector<Answer> given =
+      buffer == buffers_.end() ? std::vector<Answer>() : buffer->second.absorb(messages);
+  std::vector<Job> jobs;
+  jobs.reserve(messages.size());
+  for (Message& message : messages) jobs.push_back({.message = std::move(message)});
   return with_session([&](const store::Session& session) {
     Applier(site_, session).run(jobs);
+    for (Job& job : jobs) given.push_back(std::move(job.answer));
+    std::ranges::stable_sort(given, {}, &Answer::id);
     std::vector<Answer> answers;
     answers.reserve(ids.size());
-    for (const MessageId& id : ids) {
-      // The last copy of an id has the last word.
-      const auto end =
-          std::ranges::upper_bound(jobs, id, {}, [](const Job& job) { return job.message.id; });
-      answers.push_back(std::prev(end)->answer);
-    }
+    // The last copy of an id has the last word.
+    for (const MessageId& id : ids)
+      answers.push_back(*std::prev(std::ranges::upper_bound(given, id, {}, &Answer::id)));
     return answers;
   });
 }
@@ -88,6 +107,11 @@ std::vector<Answer> Receiver::ask(const std::string& source, peer::Question ques
     return !site_.config.handlers.contains(floor.first) ||
            !site_.roster.may_write(source, floor.first);
   });
+  const auto found = watches_.find(source);
+  LagWatch* watch = found == watches_.end() || question.waited.empty() ? nullptr : &found->second;
+  // Before the inbox is read, or a message applied between the two would seem lost.
+  const Instant caught_up = watch != nullptr ? watch->caught_up() : Instant::max();
+  const Instant now = site_.seams.clock.steady();
   return with_session([&](const store::Session& session) {
     const store::Inbox inbox(session);
     inbox.save_floors(source, question.floors);
@@ -96,7 +120,16 @@ std::vector<Answer> Receiver::ask(const std::string& source, peer::Question ques
     std::vector<Answer> answers;
     for (const MessageId& id : question.ids) {
       const auto row = snapshot.rows.find(id);
-      answers.push_back(row == snapshot.rows.end() ? Answer{.id = id} : answer_for(row->second));
+      const bool is_known = row != snapshot.rows.end();
+      const Instant sent = watch != nullptr ? now - question.waited[answers.size()] : now;
+      // A dead row says nothing yet of a copy that was sent since, by `retry`.
+      const bool is_news = !is_known || (row->second.status == store::InboxStatus::dead &&
+                                         row->second.history.last_try < sent);
+      if (is_news && watch != nullptr && sent > caught_up && watch->await(sent)) {
+        answers.push_back({.id = id, .status = Answer::Status::held});
+      } else {
+        answers.push_back(is_known ? answer_for(row->second) : Answer{.id = id});
+      }
     }
     return answers;
   });

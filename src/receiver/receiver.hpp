@@ -1,11 +1,17 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "peer/api.hpp"
 #include "peer/wire.hpp"
+#include "receiver/buffer.hpp"
 #include "receiver/caller.hpp"
+#include "receiver/forwarder.hpp"
+#include "receiver/lag_watch.hpp"
+#include "receiver/reader.hpp"
 #include "receiver/reviver.hpp"
 #include "receiver/site.hpp"
 #include "store/pool.hpp"
@@ -16,7 +22,7 @@ namespace redoubt::receiver {
 class Receiver {
  public:
   Receiver(const config::Config& config, const peer::Seams& seams, const store::Connect& connect,
-           alert::Alerts& alerts);
+           alert::Alerts& alerts, const kafka::Clusters& clusters);
 
   // These answer each id in its place, and only with what is committed. They are thread-safe, and
   // throw peer::Refusal.
@@ -35,6 +41,12 @@ class Receiver {
   Reviver reviver_{site_};
   Soloist soloist_{site_};
   Caller caller_{site_};
+
+  // For the sources that have Kafka.
+  std::optional<Forwarder> forwarder_;
+  std::map<std::string, Reader> readers_;
+  std::map<std::string, LagWatch> watches_;
+  std::map<std::string, Buffer> buffers_;
 };
 
 }  // namespace redoubt::receiver

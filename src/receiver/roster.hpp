@@ -50,6 +50,7 @@ class Roster {
  public:
   Roster(const config::Config& config, const peer::Seams& seams, alert::Alerts& alerts);
 
+  [[nodiscard]] const config::Config& config() const { return config_; }
   [[nodiscard]] Route& route(const Message& message);
   [[nodiscard]] Route* named(const std::string& name);
   // A topic without handlers is anyone's: its messages fail, and are kept until it has some.

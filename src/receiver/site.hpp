@@ -6,6 +6,7 @@
 #include "alert/alerts.hpp"
 #include "config/config.hpp"
 #include "core/loop.hpp"
+#include "kafka/cluster.hpp"
 #include "peer/seams.hpp"
 #include "receiver/callbacks.hpp"
 #include "receiver/roster.hpp"
@@ -16,11 +17,12 @@ namespace redoubt::receiver {
 // What the parts of a receiver share.
 struct Site {
   Site(const config::Config& config, const peer::Seams& seams, store::Connect connect,
-       alert::Alerts& alerts)
+       alert::Alerts& alerts, const kafka::Clusters& clusters)
       : config(config),
         seams(seams),
         connect(std::move(connect)),
         alerts(alerts),
+        clusters(clusters),
         roster(config, seams, alerts),
         callbacks(config, seams) {}
 
@@ -29,10 +31,16 @@ struct Site {
     for (const auto& bell : bells) bell->ring();
   }
 
+  // For a source that has Kafka.
+  [[nodiscard]] kafka::Cluster& cluster_of(const std::string& source) const {
+    return *clusters.at(config.sources.at(source).kafka.value());
+  }
+
   const config::Config& config;
   peer::Seams seams;
   store::Connect connect;
   alert::Alerts& alerts;
+  const kafka::Clusters& clusters;
   Roster roster;
   Callbacks callbacks;
   std::vector<std::shared_ptr<Bell>> bells;  // filled before any thread starts

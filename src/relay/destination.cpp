@@ -13,8 +13,8 @@ class RemoteReceiver final : public Destination {
   void send(std::span<const Message* const> messages, peer::Done done) override {
     client_.send(messages, std::move(done));
   }
-  void ask(peer::Question question, peer::Done done) override {
-    client_.ask(question, std::move(done));
+  void ask(const peer::Question& question, const peer::Done& done) override {
+    client_.ask(question, done);
   }
 
  private:
@@ -39,19 +39,18 @@ class Webhook final : public Destination {
         });
   }
 
-  // It holds nothing, so a row that was SENT under an earlier config gets sent again.
-  void ask(peer::Question question, peer::Done done) override {
-    peer::Outcome outcome;
-    for (const MessageId& id : question.ids) outcome.answers.push_back({.id = id});
-    done(std::move(outcome));
-  }
-
  private:
   const config::Destination& config_;
   peer::Seams seams_;
 };
 
 }  // namespace
+
+void Destination::ask(const peer::Question& question, const peer::Done& done) {
+  peer::Outcome outcome;
+  for (const MessageId& id : question.ids) outcome.answers.push_back({.id = id});
+  done(std::move(outcome));
+}
 
 std::shared_ptr<Destination> make_remote(const std::string& sender,
                                          const config::Destination& config,

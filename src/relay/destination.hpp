@@ -19,7 +19,8 @@ class Destination {
   // that cannot, the relay holds messages back itself.
   [[nodiscard]] virtual bool parks() const = 0;
   virtual void send(std::span<const Message* const> messages, peer::Done done) = 0;
-  virtual void ask(peer::Question question, peer::Done done) = 0;
+  // One that holds nothing knows nothing, so a row SENT under an earlier config is sent again.
+  virtual void ask(const peer::Question& question, const peer::Done& done);
 };
 
 using Destinations = std::map<std::string, std::shared_ptr<Destination>, std::less<>>;

@@ -13,10 +13,9 @@ Dispatcher::Dispatcher(Site& site)
       std::max(limits::relay_buffered_bytes / std::max<std::size_t>(site.destinations.size(), 1),
                limits::batch_bytes);
   for (const auto& [name, topic] : site.config.topics) {
-    const Outlet fresh{.config = site.config.destinations.at(topic.to),
-                       .destination = *site.destinations.at(topic.to),
-                       .budget = budget};
-    Outlet& outlet = outlets_.try_emplace(topic.to, fresh).first->second;
+    Outlet& outlet =
+        outlets_.try_emplace(topic.to, site, site.config.destinations.at(topic.to), budget, *this)
+            .first->second;
     lanes_.try_emplace(name, site, topic, outbox_, outlet, landings_);
   }
 }
@@ -80,6 +79,7 @@ void Dispatcher::send(const std::vector<Lane*>& lanes) {
 
 Duration Dispatcher::step() {
   land();
+  for (auto& [name, outlet] : outlets_) outlet.ping();
   // Before any reading, so that the other side is never idle while this one is busy.
   send(busy_lanes());
   poll();

@@ -42,20 +42,26 @@ class Lane {
   void stand_down();
 
  private:
+  static constexpr std::size_t first_batch = 32;
+
   struct Flight {
     std::uint64_t number = 0;
     Window::Rows rows;
     Instant started;
     bool probe = false;
+    bool detour = false;  // by the fallback
     bool landed = false;
     bool failed = false;
   };
 
   [[nodiscard]] bool in_outage() const;
   [[nodiscard]] bool may_probe() const;
-  void succeeded(const Flight& flight, const std::vector<Answer>& answers);
+  void succeeded(Flight& flight, const peer::Outcome& outcome);
   void failed(Flight& flight, const Failure& failure);
-  void destination_answered(const Flight& flight);
+  [[nodiscard]] bool has_room() const;
+  void note_recovery(const Flight& flight);
+  void resize_batches(const Flight& flight);
+  void apportion(const store::OutboxRow& row, const Failure& failure);
   template <typename Work>
   auto on_window(Work work);
 
@@ -68,6 +74,7 @@ class Lane {
   Intake intake_;
   Rulings rulings_{site_, topic_};
   Judge judge_;
+  Breaker detour_;  // of this topic at the fallback
 
   std::list<Flight> flights_;
   std::uint64_t next_flight_ = 0;

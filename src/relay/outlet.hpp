@@ -2,24 +2,49 @@
 
 #include <cstddef>
 
-#include "config/config.hpp"
 #include "core/breaker.hpp"
-#include "relay/destination.hpp"
+#include "core/loop.hpp"
+#include "relay/site.hpp"
 
 namespace redoubt::relay {
 
 // A destination as the dispatcher sees it: what the topics that go there share.
-struct Outlet {
+class Outlet {
+ public:
+  Outlet(Site& site, const config::Destination& config, std::size_t budget, const Loop& dispatcher);
+
   const config::Destination& config;
   Destination& destination;
-  std::size_t budget = 0;  // bytes that its topics' windows may hold
+  Destination* const fallback;  // may be null
+  const std::size_t budget;     // bytes that its topics' windows may hold
   std::size_t lanes = 0;
 
   std::size_t bytes = 0;
   std::size_t requests = 0;  // under way
+  std::size_t detours = 0;   // likewise, to the fallback
   bool probing = false;
-  Breaker breaker;
   Instant last_success = Instant::min();
+
+  [[nodiscard]] const Breaker& breaker() const { return breaker_; }
+  // Line 1 is down, and line 2 takes its place.
+  [[nodiscard]] bool is_detoured() const { return fallback != nullptr && breaker_.is_open(); }
+
+  // These open and close the breaker, and say so.
+  void trip(const Failure& failure);
+  void answered(Instant started, bool tentatively = false);
+  // While detoured, probes line 1 with an empty question, so that no message waits on a probe.
+  void ping();
+
+ private:
+  struct Pong {
+    Instant started;
+    std::optional<Failure> failure;
+  };
+
+  Site& site_;
+  Breaker breaker_;
+  Mailbox<Pong> pongs_;
+  bool pinging_ = false;
 };
 
 }  // namespace redoubt::relay

@@ -18,12 +18,13 @@ bool is_final(const Answer& answer, const store::OutboxRow& row) {
 }  // namespace
 
 Relay::Relay(const config::Config& config, const peer::Seams& seams, const store::Connect& connect,
-             alert::Alerts& alerts, Destinations destinations)
+             alert::Alerts& alerts, Destinations destinations, Destinations fallbacks)
     : site_{.config = config,
             .seams = seams,
             .connect = connect,
             .alerts = alerts,
-            .destinations = std::move(destinations)},
+            .destinations = std::move(destinations),
+            .fallbacks = std::move(fallbacks)},
       pool_(connect) {}
 
 std::vector<Loop*> Relay::loops() { return {&leases_, &dispatcher_, &sweeper_, &surveyor_}; }

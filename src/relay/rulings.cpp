@@ -28,6 +28,7 @@ void ask_later(Change& change, std::int64_t unspent) {
 
 void send_later(Change& change, Duration wait) {
   change.terms.resend = change.terms.status == Status::sent;
+  change.terms.place = "";
   change.terms.wait = wait;
 }
 
@@ -65,8 +66,8 @@ Change Rulings::delivered(const OutboxRow& row, const Answer& answer) const {
   change.terms.destination = topic_.to;
   if (answer.status == Said::held && !row.message.discard) {
     ask_later(change, 0);
-    change.terms.keep_link = false;
-    if (row.message.after) change.terms.waits_for = row.message.after->row;
+    change.terms.sent = true;
+    if (answer.place.empty()) change.terms.place = "inbox";
   }
   return change;
 }
@@ -87,14 +88,21 @@ Change Rulings::told(const OutboxRow& row, const Answer& answer) const {
   // A verdict on an older generation says nothing of this one.
   const bool is_dead = answer.status == Said::dead && answer.generation >= row.message.generation;
   if (row.status != Status::dead) {
-    if (is_dead) return given_up(row, {.cause = "the receiver gave up", .detail = answer.reason});
+    if (is_dead) {
+      Change change = given_up(row, {.cause = "the receiver gave up", .detail = answer.reason});
+      change.terms.place = answer.place;
+      return change;
+    }
     if (answer.status != Said::held) {
       return charged(row, {.cause = "the receiver does not know this message"});
     }
   }
   Change change(row);
   if (row.status != Status::dead) change.terms.status = Status::sent;
-  change.terms.keep_link = true;
+  // A link of its own costs a statement of its own, so it is written only when it is news.
+  change.terms.keep_link = !answer.after || answer.after->row == row.waits_for;
+  if (!change.terms.keep_link) change.terms.waits_for = answer.after->row;
+  if (!answer.place.empty()) change.terms.place = answer.place;
   if (!answer.reason.empty()) {
     change.explain(answer.reason);
   } else if (row.status != Status::dead) {

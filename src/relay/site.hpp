@@ -19,6 +19,7 @@ struct Site {
   store::Connect connect;
   alert::Alerts& alerts;
   Destinations destinations;
+  Destinations fallbacks;  // by the receiver that they stand in for
   Tenure tenure;
 
   [[nodiscard]] Instant now() const { return seams.clock.steady(); }

@@ -50,11 +50,16 @@ void Sweeper::ask(const config::Topic& topic) {
   std::erase_if(rows, [&](const store::OutboxRow& row) { return holder(row) != destination; });
 
   peer::Question question;
-  for (const store::OutboxRow& row : rows) question.ids.push_back(row.message.id);
+  for (const store::OutboxRow& row : rows) {
+    question.ids.push_back(row.message.id);
+    // One that Kafka never had is as overdue as can be.
+    question.waited.push_back(
+        std::max<Duration>(row.since_sent.value_or(std::chrono::years(1)), 0s));
+  }
   asked_[topic.name] = {
       .destination = destination, .rows = std::move(rows), .started = site_.now()};
   site_.destinations.at(destination)
-      ->ask(std::move(question), [answered = answered_, name = topic.name](peer::Outcome outcome) {
+      ->ask(question, [answered = answered_, name = topic.name](peer::Outcome outcome) {
         answered.put({name, std::move(outcome)});
       });
 }

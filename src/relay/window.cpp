@@ -40,7 +40,7 @@ void Window::add(OutboxRow row) {
   insert_in_order(chain->second.queued, std::move(row));
 }
 
-Window::Rows Window::take(std::size_t most_rows, std::size_t most_bytes) {
+Window::Rows Window::take(std::size_t most_rows, std::size_t most_bytes, bool one_a_key) {
   Rows rows;
   std::size_t bytes = 0;
   const auto fits = [&](const OutboxRow& row) {
@@ -55,6 +55,7 @@ Window::Rows Window::take(std::size_t most_rows, std::size_t most_bytes) {
       bytes += chain.queued.front().payload_bytes;
       rows.push_back(std::move(chain.queued.front()));
       chain.queued.pop_front();
+      if (one_a_key) break;
     }
   }
   const auto id = [](const OutboxRow& row) { return row.message.id; };

@@ -30,7 +30,7 @@ class Window {
 
   void add(store::OutboxRow row);
   // At least one row if has_ready(); in id order.
-  Rows take(std::size_t most_rows, std::size_t most_bytes);
+  Rows take(std::size_t most_rows, std::size_t most_bytes, bool one_a_key = false);
   // Each taken row comes back through one of these.
   void put_back(Rows rows);
   void finish(const Rows& rows);

@@ -43,6 +43,7 @@ class Inbox {
   [[nodiscard]] std::vector<Kept> oldest(InboxStatus status, const std::string& handler,
                                          std::size_t limit) const;
   [[nodiscard]] std::vector<Kept> to_probe(InboxStatus status, const std::string& handler) const;
+  [[nodiscard]] std::vector<Kept> owed_records() const;
   // Those with rows in a status that has no due time.
   [[nodiscard]] std::vector<std::string> handlers_with(InboxStatus status) const;
 
@@ -73,5 +74,9 @@ class Inbox {
 
   const Session& session_;
 };
+
+// Runs the one statement that `claim` adds for each row, and returns the rows that it matched.
+std::vector<Kept> claim_each(const Session& session, std::vector<Kept> rows,
+                             const std::function<void(Script&, Kept&)>& claim);
 
 }  // namespace redoubt::store

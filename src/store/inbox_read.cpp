@@ -25,6 +25,11 @@ InboxRow read_row(Cells& cells, Instant now) {
                  .arrived = now - cells.duration(),
                  .last_try = now - cells.duration()};
   row.last_error = cells.maybe_text();
+  row.place = cells.text();
+  const auto partition = cells.maybe_integer();
+  const std::int64_t offset = cells.integer();
+  if (partition)
+    row.origin = {.partition = static_cast<std::int32_t>(*partition), .offset = offset};
   return row;
 }
 
@@ -134,6 +139,10 @@ std::vector<Kept> Inbox::oldest(InboxStatus status, const std::string& handler,
   return load(refs(
       "inbox_oldest",
       {{"status", inbox_status_names.of(status)}, {"handler", handler}, {"limit", count(limit)}}));
+}
+
+std::vector<Kept> Inbox::owed_records() const {
+  return load(refs("notices_due", {{"limit", count(limits::chore_rows)}}));
 }
 
 std::vector<Kept> Inbox::to_probe(InboxStatus status, const std::string& handler) const {

@@ -46,6 +46,8 @@ struct InboxRow {
   std::optional<Duration> wait;  // until it is due
   History history;
   std::optional<std::string> last_error;
+  std::string place;  // the Kafka topic that has, or is owed, a record of its last failure
+  std::optional<Origin> origin;
 
   [[nodiscard]] bool is_due() const { return wait && *wait <= 0s; }
 };
@@ -61,7 +63,8 @@ struct InboxWrite {
   const InboxRow* row = nullptr;
   const Message* copy = nullptr;  // to keep: the first, or one of a higher generation
   bool is_new = false;
-  bool tried = false;  // its handler ran
+  bool tried = false;        // its handler ran
+  bool owes_record = false;  // to its `place`
 };
 
 }  // namespace redoubt::store

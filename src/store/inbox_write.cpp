@@ -45,6 +45,9 @@ void Inbox::add_row(Script& script, const InboxWrite& write) const {
                   {"after_micros", row.after ? Value(row.after->created) : Value()},
                   {"wait", micros(row.wait)},
                   {"error", session_.storable(row.last_error)},
+                  {"place", row.place.empty() ? Value() : Value(row.place)},
+                  {"partition", row.origin ? Value(row.origin->partition) : Value()},
+                  {"offset", row.origin ? Value(row.origin->offset) : Value()},
                   {"tried", Value::boolean(write.tried)}};
   if (!write.is_new && write.copy != nullptr) session_.add(script, "inbox_replace_body", args);
   session_.add(script, write.is_new ? "inbox_insert" : "inbox_update", args);
@@ -75,6 +78,15 @@ Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) 
     session_.add(script, "inbox_wake",
                  {{"rows", std::move(settled)}, {"source", writes.front().row->source}});
   }
+  for (const InboxWrite& write : writes) {
+    if (!write.owes_record) continue;
+    const InboxRow& row = *write.row;
+    session_.add(script, "notices_add",
+                 {{"row", row.id.row},
+                  {"created", row.id.created},
+                  {"source", row.source},
+                  {"version", write.is_new ? 0 : row.version + 1}});
+  }
   session_.add(script, "unpin_plans");
   const std::size_t own_statements = script.size();
   std::ranges::move(effects, std::back_inserter(script));
@@ -94,23 +106,28 @@ Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) 
   return {.woke = woke, .effects = std::move(outcome)};
 }
 
-std::vector<Kept> Inbox::claim(std::vector<Kept> rows, Duration term) const {
+std::vector<Kept> claim_each(const Session& session, std::vector<Kept> rows,
+                             const std::function<void(Script&, Kept&)>& claim) {
   std::vector<Kept> claimed;
   if (rows.empty()) return claimed;
-  Script script = session_.pinned();
+  Script script = session.pinned();
   const std::size_t preamble = script.size();
-  for (Kept& kept : rows) {
-    kept.row.status = InboxStatus::calling;
-    kept.row.wait = term;
-    add_row(script, {.row = &kept.row});
-  }
-  db::Transaction transaction(session_.connection());
-  const std::vector<db::Result> results = session_.connection().run(script);
+  for (Kept& kept : rows) claim(script, kept);
+  db::Transaction transaction(session.connection());
+  const std::vector<db::Result> results = session.connection().run(script);
   transaction.commit();
   for (std::size_t i = 0; i < rows.size(); ++i) {
     if (results[preamble + i].matched > 0) claimed.push_back(std::move(rows[i]));
   }
   return claimed;
+}
+
+std::vector<Kept> Inbox::claim(std::vector<Kept> rows, Duration term) const {
+  return claim_each(session_, std::move(rows), [&](Script& script, Kept& kept) {
+    kept.row.status = InboxStatus::calling;
+    kept.row.wait = term;
+    add_row(script, {.row = &kept.row});
+  });
 }
 
 void Inbox::renew(std::span<const Message* const> calls, Duration term) const {

@@ -8,7 +8,7 @@
 namespace redoubt::store {
 namespace {
 
-constexpr std::size_t state_columns = 14;
+constexpr std::size_t state_columns = 16;
 constexpr std::int64_t no_id = std::numeric_limits<std::int64_t>::min() + 1;
 
 MessageId read_id(Cells& cells) {
@@ -34,6 +34,9 @@ OutboxRow read_row(db::Row& source, Instant now) {
                  .arrived = now - cells.duration(),
                  .last_try = now - cells.duration()};
   row.last_error = cells.maybe_text();
+  row.since_sent = cells.maybe_duration();
+  row.waits_for = cells.maybe_integer();
+  message.resend = row.status == Status::sent;
   if (source.size() == state_columns) return row;
 
   row.payload_bytes = cells.size();

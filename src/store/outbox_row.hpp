@@ -26,6 +26,8 @@ struct OutboxRow {
   std::int64_t unspent = 0;  // tries and questions that cost no attempt; they set the backoff
   History history;
   std::optional<std::string> last_error;
+  std::optional<Duration> since_sent;
+  std::optional<std::int64_t> waits_for;
 
   std::size_t payload_bytes = 0;
   std::size_t headers_bytes = 0;
@@ -63,6 +65,8 @@ struct Change {
     std::optional<std::string> destination;  // nothing keeps the row's
     bool resend = false;                     // a SENT row is to be sent again, not asked about
     std::optional<Duration> wait;
+    bool sent = false;                 // just now
+    std::optional<std::string> place;  // nothing keeps the row's; empty is none
     bool keep_link = false;
     std::optional<std::int64_t> waits_for;
     bool keep_error = true;

@@ -31,6 +31,8 @@ void add_update(const Session& session, Script& script, const Change::Terms& ter
                {"destination", terms.destination},
                {"resend", Value::boolean(terms.resend)},
                {"wait", micros(terms.wait)},
+               {"sent", Value::boolean(terms.sent)},
+               {"place", session.storable(terms.place)},
                {"keep_link", Value::boolean(terms.keep_link)},
                {"waits_for", terms.waits_for},
                {"keep_error", Value::boolean(terms.keep_error)},

@@ -31,5 +31,6 @@ std::string migration_script(db::Engine engine, const std::string& name);
 // Each runs the statements that the role needs, on no rows.
 void check_relay_grants(const Session& session);
 void check_receiver_grants(const Session& session);
+void check_kafka_grants(const Session& session);
 
 }  // namespace redoubt::store

@@ -35,9 +35,21 @@ std::vector<Listing> read_listings(db::Result& result) {
                         .discard = cells.flag(),
                         .updated_at = from_micros(cells.integer()),
                         .next_attempt_at = maybe_time(cells),
-                        .last_error = cells.maybe_text()});
+                        .last_error = cells.maybe_text(),
+                        .place = cells.maybe_text(),
+                        .since_sent = cells.maybe_duration()});
   }
   return listings;
+}
+
+std::map<std::string, std::int64_t> read_counts(db::Result& result) {
+  std::map<std::string, std::int64_t> counts;
+  for (db::Row& row : result.rows) {
+    Cells cells(row);
+    std::int64_t& number = counts[cells.text()];
+    number = cells.integer();
+  }
+  return counts;
 }
 
 }  // namespace
@@ -71,7 +83,13 @@ std::map<std::string, Tally> Search::tallies() const {
       std::string error = cells.text();
       tally.errors.emplace_back(std::move(error), cells.integer());
     }
+    std::vector<db::Result> places = run("places", {{"topic", topic}});
+    tally.places = read_counts(places.front());
   }
+  if (side_ == Side::outbox) return topics;
+  std::vector<db::Result> rejects = run("set_aside", {});
+  for (const auto& [topic, records] : read_counts(rejects.front()))
+    topics[topic].set_aside = records;
   return topics;
 }
 

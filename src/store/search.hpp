@@ -42,6 +42,8 @@ struct Listing {
   Timestamp updated_at;
   std::optional<Timestamp> next_attempt_at;
   std::optional<std::string> last_error;
+  std::optional<std::string> place;
+  std::optional<Duration> since_sent;
 };
 
 struct Story {
@@ -56,6 +58,8 @@ struct Tally {
   std::map<std::string, std::int64_t> counts;  // by status
   std::optional<Duration> oldest;              // of the unsettled
   std::vector<std::pair<std::string, std::int64_t>> errors;
+  std::map<std::string, std::int64_t> places;  // of the unsettled
+  std::int64_t set_aside = 0;                  // Kafka records, at a receiver
 };
 
 // What operators look at, on either side.

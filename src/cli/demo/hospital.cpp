@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "core/json.hpp"
+#include "peer/records.hpp"
 #include "peer/signature.hpp"
 #include "store/outbox.hpp"
 
@@ -13,10 +15,11 @@ namespace redoubt::cli {
 namespace {
 
 constexpr std::string_view office_toml = R"toml(
-name = "office"
+name = "{office}"
 database = "sqlite:office.db"
 
 [destinations.patient]
+{fallback}
 receiver = "http://127.0.0.1:{port}"
 secret = "{secret}"
 
@@ -29,11 +32,12 @@ name = "patient"
 database = "sqlite:patient.db"
 listen = "127.0.0.1:{port}"
 
-[sources.office]
+[sources.{office}]
+{kafka}
 secret = "{secret}"
 
 [handlers.orders]
-from = "office"
+from = "{office}"
 retry = ["200ms", "400ms"]
 
 [handlers.orders.types.placed]
@@ -56,16 +60,6 @@ CREATE TABLE orders (order_no TEXT PRIMARY KEY, department TEXT REFERENCES depar
 )sql";
 
 constexpr std::string_view all_orders = "SELECT * FROM orders ORDER BY order_no";
-
-// Stands in until the system has chosen the receiver's port.
-constexpr std::uint16_t any_port = 1;
-
-config::Config parse(std::string_view toml, const std::filesystem::path& folder, std::uint16_t port,
-                     const Secret& secret) {
-  return config::parse(
-      fmt::format(fmt::runtime(toml), fmt::arg("port", port), fmt::arg("secret", secret.reveal())),
-      folder / "demo.toml");
-}
 
 db::Result execute(const store::Session& session, std::string_view script,
                    const std::vector<db::Value>& values = {}) {
@@ -97,19 +91,45 @@ Hospital::Folder::~Folder() {
   std::filesystem::remove_all(path, ignored);
 }
 
-Hospital::Hospital()
+// A name of its own keeps each run from reading the records of another.
+Hospital::Hospital(std::string broker)
     : secret_(peer::fresh_secret()),
-      app_config_(parse(app_toml, folder_.path, any_port, secret_)),
-      office_config_(parse(office_toml, folder_.path, any_port, secret_)),
+      broker_(std::move(broker)),
+      office_name_(broker_.empty() ? "office" : "office-" + Random().token().substr(0, 6)),
+      app_config_(parse(app_toml)),
+      office_config_(parse(office_toml)),
       app_(app::connector(app_config_, clock_)()),
       office_(app::connector(office_config_, clock_)()) {
   execute(office_, office_tables);
   execute(app_, app_tables);
   start_receiver();
-  relay_ = start(parse(office_toml, folder_.path, port_, secret_));
+  relay_ = start(parse(office_toml));
+}
+
+config::Config Hospital::parse(std::string_view toml, bool with_kafka) const {
+  std::string text =
+      fmt::format(fmt::runtime(toml), fmt::arg("office", office_name_),
+                  fmt::arg("port", std::max<int>(port_, 1)), fmt::arg("secret", secret_.reveal()),
+                  fmt::arg("kafka", with_kafka ? R"(kafka = "main")" : ""),
+                  fmt::arg("fallback", with_kafka ? R"(fallback = "main")" : ""));
+  if (with_kafka)
+    text += fmt::format("[kafka.main]\npartitions = 2\n\"bootstrap.servers\" = {}\n",
+                        json::quote(broker_));
+  return config::parse(text, folder_.path / "demo.toml");
+}
+
+std::string Hospital::add_kafka_and_cut_http() {
+  relay_.reset();
+  stop_receiver();
+  app_config_ = parse(app_toml, true);
+  app_config_.listen.reset();
+  receiver_ = start(app_config_);
+  relay_ = start(parse(office_toml, true));
+  return peer::receivers_topic(app_config_.name, office_name_, "orders");
 }
 
 void Hospital::start_receiver() {
+  receiver_.reset();
   app_config_.listen = http::ServerOptions{.host = "127.0.0.1", .port = port_};
   receiver_ = start(app_config_);
   port_ = receiver_->port().value_or(0);

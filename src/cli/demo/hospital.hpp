@@ -17,7 +17,8 @@ namespace redoubt::cli {
 // and its own Redoubt, which talk over loopback.
 class Hospital {
  public:
-  Hospital();
+  // `broker` is a Kafka address, or empty.
+  explicit Hospital(std::string broker);
 
   // The back office's transactions. Each writes its business row and a message.
   void order(const std::string& number, const std::string& department, int cents);
@@ -27,6 +28,9 @@ class Hospital {
   void add_department_to_app(const std::string& name);
   void stop_receiver();
   void start_receiver();
+  // Restarts both sides with Kafka as the fallback, and returns the topic. The receiver is then out
+  // of the relay's reach until it is started again.
+  std::string add_kafka_and_cut_http();
 
   [[nodiscard]] const store::Session& office() const { return office_; }
   [[nodiscard]] std::vector<ops::TopicStatus> status() const;
@@ -45,16 +49,19 @@ class Hospital {
     std::filesystem::path path;
   };
 
+  [[nodiscard]] config::Config parse(std::string_view toml, bool with_kafka = false) const;
   void write_order(const std::string& number, const std::string& department, int cents);
 
   Folder folder_;
   SystemClock clock_;
   Secret secret_;
+  std::string broker_;
+  std::string office_name_;
+  std::uint16_t port_ = 0;  // until the system has chosen one
   config::Config app_config_;
   config::Config office_config_;
   store::Session app_;
   store::Session office_;
-  std::uint16_t port_ = 0;
   std::unique_ptr<app::Process> receiver_;
   std::unique_ptr<app::Process> relay_;
 };

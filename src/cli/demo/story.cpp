@@ -9,6 +9,7 @@
 #include "cli/demo/hospital.hpp"
 #include "cli/status.hpp"
 #include "cli/terminal.hpp"
+#include "kafka/inspection.hpp"
 #include "ops/messages.hpp"
 
 namespace redoubt::cli {
@@ -17,6 +18,8 @@ namespace {
 // Every figure that it tells is read from the two databases.
 class Story {
  public:
+  explicit Story(const std::string& broker) : with_kafka_(!broker.empty()), hospital_(broker) {}
+
   int tell() {
     print(paint("A hospital's back office and its patient app, each with its own database.",
                 Tone::strong));
@@ -25,6 +28,7 @@ class Story {
     orders_flow();
     receiver_goes_down();
     bad_message();
+    if (with_kafka_) kafka_takes_over();
     return compare();
   }
 
@@ -122,6 +126,23 @@ class Story {
     say_arrived();
   }
 
+  void kafka_takes_over() {
+    act("HTTP is cut, and Kafka takes over");
+    const std::string topic = hospital_.add_kafka_and_cut_http();
+    say("Both sides now have Kafka as their second line, on the topic " + topic + ".");
+    order_and_pay(50);
+    until_delivered();
+    until("the receiver to consume",
+          [&] { return hospital_.orders_in_app() == hospital_.orders_in_office(); });
+    say(fmt::format("{} messages are SENT, and the app already has all {} orders, paid.",
+                    hospital_.messages("SENT"), hospital_.orders_in_app().size()),
+        Tone::warning);
+    hospital_.start_receiver();
+    say("HTTP comes back, and the relay asks what became of them.");
+    until_confirmed();
+    say_arrived();
+  }
+
   int compare() {
     act("Both sides agree?");
     print();
@@ -136,6 +157,7 @@ class Story {
     return same ? 0 : 1;
   }
 
+  bool with_kafka_;
   Hospital hospital_;
   int acts_ = 0;
   std::size_t orders_ = 0;
@@ -143,9 +165,17 @@ class Story {
 
 }  // namespace
 
-int demo(const Options& /*options*/) {
+int demo(const Options& options) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  return Story().tell();
+  if (!options.kafka.empty()) {
+    const kafka::Settings settings{.name = "main",
+                                   .where = "--kafka",
+                                   .properties = {{"bootstrap.servers", Secret(options.kafka)}}};
+    const auto failures = kafka::inspect(settings, {}).failures;
+    if (!failures.empty())
+      throw std::runtime_error("--kafka: " + failures.front() + ". `make kafka` starts one");
+  }
+  return Story(options.kafka).tell();
 }
 
 }  // namespace redoubt::cli

@@ -9,7 +9,8 @@ row_id, created_micros, source, {bytes payload}
 
 -- macro: entry_state
 row_id, created_micros, source, topic, status, handler, generation, attempts, unspent, version,
-  after_row, after_micros, {age next_attempt_at}, {age received_at}, {age updated_at}, last_error
+  after_row, after_micros, {age next_attempt_at}, {age received_at}, {age updated_at}, last_error,
+  place, kafka_partition, kafka_offset
 
 -- name: inbox_find
 SELECT {entry_state} FROM redoubt_inbox {by_primary} WHERE row_id IN (:rows) AND source = :source
@@ -25,9 +26,10 @@ VALUES :rows
 -- name: inbox_insert
 INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_key, msg_type, status,
   generation, attempts, unspent, handler, after_row, after_micros, next_attempt_at, last_error,
-  headers, payload, received_at, updated_at)
+  place, kafka_partition, kafka_offset, headers, payload, received_at, updated_at)
 VALUES (:row, :created, :source, :topic, :key, :type, :status, :generation, :attempts, :unspent,
-  :handler, :after_row, :after_micros, {later :wait}, :error, :headers, :payload, {now}, {now})
+  :handler, :after_row, :after_micros, {later :wait}, :error, :place, :partition, :offset, :headers,
+  :payload, {now}, {now})
 
 -- name: inbox_update
 -- A settled row has no handler, and keeps no body.
@@ -35,6 +37,7 @@ UPDATE redoubt_inbox
 SET status = :status, generation = :generation, attempts = :attempts, unspent = :unspent,
   version = version + 1, handler = :handler, after_row = :after_row, after_micros = :after_micros,
   next_attempt_at = {later :wait}, last_error = :error,
+  place = :place, kafka_partition = :partition, kafka_offset = :offset,
   updated_at = CASE WHEN :tried THEN {now} ELSE updated_at END,
   headers = CASE WHEN {unset :handler} THEN NULL ELSE headers END,
   payload = CASE WHEN {unset :handler} THEN NULL ELSE payload END
@@ -80,12 +83,14 @@ UPDATE redoubt_inbox SET next_attempt_at = {later :wait} WHERE {this_entry} AND 
 
 -- name: inbox_refund
 UPDATE redoubt_inbox
-SET attempts = attempts - 1, unspent = unspent + 1, next_attempt_at = {now}, version = version + 1
+SET attempts = attempts - 1, unspent = unspent + 1, place = NULL, next_attempt_at = {now},
+  version = version + 1
 WHERE row_id = :row AND created_micros = :created AND status = 'RETRYING' AND attempts > 0
 
 -- name: inbox_retry
 UPDATE redoubt_inbox
-SET status = 'RETRYING', attempts = 0, unspent = 0, next_attempt_at = {now}, version = version + 1
+SET status = 'RETRYING', attempts = 0, unspent = 0, place = NULL, next_attempt_at = {now},
+  version = version + 1
 WHERE {this_entry} AND status IN ('DEAD', 'RETRYING', 'STALLED')
 
 -- name: floors_purged

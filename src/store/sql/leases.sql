@@ -5,7 +5,7 @@ SELECT name, owner, CASE WHEN expires_at > {now} THEN 1 ELSE 0 END FROM redoubt_
 UPDATE redoubt_leases SET expires_at = {later :term} WHERE owner = :owner
 
 -- name: leases_add
-INSERT INTO redoubt_leases (name, owner, expires_at) VALUES (:name, :owner, {later :term}) {or_ignore}
+INSERT INTO redoubt_leases (name, owner, expires_at) VALUES (:name, :owner, {later :term}) {or_ignore name}
 
 -- name: leases_take
 UPDATE redoubt_leases SET owner = :owner, expires_at = {later :term}

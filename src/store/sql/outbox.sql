@@ -14,7 +14,8 @@ redoubt_outbox {by_index redoubt_outbox_key} WHERE {in_key_index work}
 
 -- macro: row_state
 id, {micros created_at}, topic, msg_key, msg_type, destination, status, attempts, unspent,
-  generation, discard_requested, {age created_at}, {age updated_at}, last_error
+  generation, discard_requested, {age created_at}, {age updated_at}, last_error,
+  {age sent_at}, waits_for
 
 -- macro: row_with_body
 -- A large body is fetched later, when there is room for it.
@@ -85,7 +86,7 @@ ORDER BY {place id} LIMIT :limit
 -- name: outbox_settle
 UPDATE redoubt_outbox {by_id}
 SET status = :status, destination = COALESCE(:destination, destination), updated_at = {now},
-  next_attempt_at = NULL, waits_for = NULL, resend = FALSE,
+  next_attempt_at = NULL, waits_for = NULL, resend = FALSE, place = NULL,
   last_error = CASE WHEN :keep_error THEN last_error END
 WHERE {same_rows} AND {unsettled status} AND generation = :generation
 
@@ -93,6 +94,7 @@ WHERE {same_rows} AND {unsettled status} AND generation = :generation
 UPDATE redoubt_outbox {by_id}
 SET status = :status, destination = COALESCE(:destination, destination), updated_at = {now},
   attempts = :attempts, unspent = :unspent, resend = :resend, next_attempt_at = {later :wait},
+  place = NULLIF(COALESCE(:place, place), ''), sent_at = CASE WHEN :sent THEN {now} ELSE sent_at END,
   waits_for = CASE WHEN :keep_link THEN waits_for ELSE :waits_for END,
   last_error = CASE WHEN :keep_error THEN last_error ELSE :error END
 WHERE {same_rows} AND COALESCE(status, '') = :was AND attempts = :had AND generation = :generation
@@ -144,7 +146,7 @@ SELECT {micros {now}}
 UPDATE redoubt_outbox {by_id}
 SET resend = (status = 'SENT'), status = CASE WHEN status = 'SENT' THEN 'SENT' ELSE 'PENDING' END,
   generation = generation + 1, attempts = 0, unspent = 0, next_attempt_at = NULL, waits_for = NULL,
-  retried_at = {now}, updated_at = {now}
+  place = NULL, retried_at = {now}, updated_at = {now}
 WHERE id IN (:ids) AND {unsettled status} AND NOT discard_requested
 
 -- name: outbox_discard

@@ -48,3 +48,9 @@ INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_type, stat
 UPDATE redoubt_inbox SET attempts = attempts WHERE 1 = 0;
 INSERT INTO redoubt_floors (source, topic, floor_micros) SELECT source, topic, floor_micros FROM redoubt_floors WHERE 1 = 0;
 UPDATE redoubt_floors SET floor_micros = floor_micros WHERE 1 = 0
+
+-- name: kafka_grants
+INSERT INTO redoubt_notices SELECT * FROM redoubt_notices WHERE 1 = 0;
+UPDATE redoubt_notices SET version = version WHERE 1 = 0;
+DELETE FROM redoubt_notices WHERE 1 = 0;
+INSERT INTO redoubt_rejects SELECT * FROM redoubt_rejects WHERE 1 = 0

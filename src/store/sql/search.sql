@@ -2,13 +2,15 @@
 
 -- macro: outbox_listing
 SELECT id, {micros created_at}, NULL, topic, msg_key, msg_type, destination, status, attempts,
-  generation, discard_requested, {micros updated_at}, {micros next_attempt_at}, last_error
+  generation, discard_requested, {micros updated_at}, {micros next_attempt_at}, last_error, place,
+  {age sent_at}
 FROM redoubt_outbox
 
 -- macro: inbox_listing
 SELECT row_id, created_micros, source, topic, msg_key, msg_type, NULL, status, attempts,
   generation, CASE WHEN status LIKE 'DISCARD%' THEN 1 ELSE 0 END, {micros updated_at},
-  {micros next_attempt_at}, last_error
+  {micros next_attempt_at}, last_error, CASE WHEN handler IS NOT NULL THEN COALESCE(place, 'inbox') END,
+  NULL
 FROM redoubt_inbox
 
 -- macro: filter
@@ -55,6 +57,17 @@ GROUP BY last_error ORDER BY 2 DESC, 1 LIMIT :limit
 SELECT last_error, count(*) FROM redoubt_inbox
 WHERE handler IS NOT NULL AND topic = :topic AND last_error IS NOT NULL
 GROUP BY last_error ORDER BY 2 DESC, 1 LIMIT :limit
+
+-- name: outbox_places
+SELECT place, count(*) FROM redoubt_outbox WHERE {any_work} AND topic = :topic AND place IS NOT NULL
+GROUP BY place
+
+-- name: inbox_places
+SELECT COALESCE(place, 'inbox'), count(*) FROM redoubt_inbox WHERE handler IS NOT NULL AND topic = :topic
+GROUP BY place
+
+-- name: inbox_set_aside
+SELECT topic, count(*) FROM redoubt_rejects GROUP BY topic
 
 -- macro: outbox_same_key
 {by_key} AND topic = :topic AND msg_key = :key

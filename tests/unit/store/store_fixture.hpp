@@ -19,7 +19,8 @@ class StoreFixture : public ::testing::Test {
   void TearDown() override {
     other.connection().rollback();
     session.connection().rollback();
-    for (const std::string table : {"outbox", "inbox", "floors", "leases", "schema"}) {
+    for (const std::string table :
+         {"outbox", "inbox", "floors", "leases", "notices", "rejects", "schema"}) {
       sql("DROP TABLE IF EXISTS redoubt_" + table);
     }
   }

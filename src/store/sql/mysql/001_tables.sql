@@ -20,6 +20,8 @@ CREATE TABLE IF NOT EXISTS redoubt_outbox (
   resend            BOOLEAN NOT NULL DEFAULT FALSE,
   unspent           INT NOT NULL DEFAULT 0,
   waits_for         BIGINT,
+  place             TEXT,
+  sent_at           DATETIME(6),
   retried_at        DATETIME(6),
   work              VARCHAR(4) GENERATED ALWAYS AS ({work}) STORED,
   unsettled         BOOLEAN GENERATED ALWAYS AS (status NOT IN ('CONFIRMED', 'DISCARDED')) STORED,
@@ -43,6 +45,9 @@ CREATE TABLE IF NOT EXISTS redoubt_inbox (
   unspent         INT NOT NULL DEFAULT 0,
   version         INT NOT NULL DEFAULT 0,
   handler         VARCHAR(400),
+  place           TEXT,
+  kafka_partition INT,
+  kafka_offset    BIGINT,
   after_row       BIGINT,
   after_micros    BIGINT,
   next_attempt_at DATETIME(6),
@@ -68,4 +73,30 @@ CREATE TABLE IF NOT EXISTS redoubt_leases (
   name       VARCHAR(160) NOT NULL PRIMARY KEY,
   owner      VARCHAR(128) NOT NULL,
   expires_at DATETIME(6) NOT NULL
+) {table_options};
+
+-- Inbox rows that are owed a record on a retry or dead-letter topic.
+CREATE TABLE IF NOT EXISTS redoubt_notices (
+  row_id         BIGINT NOT NULL,
+  created_micros BIGINT NOT NULL,
+  source         VARCHAR(64) NOT NULL,
+  version        INT NOT NULL,
+  due_at         DATETIME(6) NOT NULL,
+  PRIMARY KEY (row_id, created_micros, source)
+) {table_options};
+
+-- Kafka records that were no messages.
+CREATE TABLE IF NOT EXISTS redoubt_rejects (
+  kafka_topic     VARCHAR(249) NOT NULL,
+  kafka_partition INT NOT NULL,
+  kafka_offset    BIGINT NOT NULL,
+  record_micros   BIGINT NOT NULL,
+  source          VARCHAR(64) NOT NULL,
+  topic           VARCHAR(128) NOT NULL,
+  reason          TEXT NOT NULL,
+  received_at     DATETIME(6) NOT NULL,
+  record_key      LONGBLOB,
+  record_headers  LONGBLOB NOT NULL,
+  record_value    LONGBLOB,
+  PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset, record_micros)
 ) {table_options};

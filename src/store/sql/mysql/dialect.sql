@@ -40,7 +40,7 @@ SELECT GET_LOCK(CONCAT('redoubt_migrate_', CRC32(DATABASE())), 3000)
 SELECT RELEASE_LOCK(CONCAT('redoubt_migrate_', CRC32(DATABASE())))
 
 -- macro: or_ignore
-ON DUPLICATE KEY UPDATE name = name
+ON DUPLICATE KEY UPDATE $1 = $1
 
 -- name: outbox_insert
 INSERT INTO redoubt_outbox (topic, msg_key, msg_type, payload) VALUES (:topic, :key, :type, :payload);

@@ -18,6 +18,8 @@ CREATE TABLE redoubt_outbox (
   resend            boolean NOT NULL DEFAULT FALSE,
   unspent           integer NOT NULL DEFAULT 0,
   waits_for         bigint,
+  place             text,
+  sent_at           timestamptz,
   retried_at        timestamptz,
   work              text COLLATE "C" GENERATED ALWAYS AS ({work}) STORED,
   {outbox_checks char_length}
@@ -48,6 +50,9 @@ CREATE TABLE redoubt_inbox (
   unspent         integer NOT NULL DEFAULT 0,
   version         integer NOT NULL DEFAULT 0,
   handler         text COLLATE "C",
+  place           text,
+  kafka_partition integer,
+  kafka_offset    bigint,
   after_row       bigint,
   after_micros    bigint,
   next_attempt_at timestamptz,
@@ -76,4 +81,30 @@ CREATE TABLE redoubt_leases (
   name       text COLLATE "C" PRIMARY KEY,
   owner      text NOT NULL,
   expires_at timestamptz NOT NULL
+);
+
+-- Inbox rows that are owed a record on a retry or dead-letter topic.
+CREATE TABLE redoubt_notices (
+  row_id         bigint NOT NULL,
+  created_micros bigint NOT NULL,
+  source         text COLLATE "C" NOT NULL,
+  version        integer NOT NULL,
+  due_at         timestamptz NOT NULL,
+  PRIMARY KEY (row_id, created_micros, source)
+);
+
+-- Kafka records that were no messages.
+CREATE TABLE redoubt_rejects (
+  kafka_topic     text COLLATE "C" NOT NULL,
+  kafka_partition integer NOT NULL,
+  kafka_offset    bigint NOT NULL,
+  record_micros   bigint NOT NULL,
+  source          text COLLATE "C" NOT NULL,
+  topic           text COLLATE "C" NOT NULL,
+  reason          text NOT NULL,
+  received_at     timestamptz NOT NULL,
+  record_key      bytea,
+  record_headers  bytea NOT NULL,
+  record_value    bytea,
+  PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset, record_micros)
 );

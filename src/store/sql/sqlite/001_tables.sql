@@ -18,6 +18,8 @@ CREATE TABLE redoubt_outbox (
   resend            INTEGER NOT NULL DEFAULT 0,
   unspent           INTEGER NOT NULL DEFAULT 0,
   waits_for         INTEGER,
+  place             TEXT,
+  sent_at           TEXT,
   retried_at        TEXT,
   work              TEXT GENERATED ALWAYS AS ({work}) STORED,
   {outbox_checks length},
@@ -48,6 +50,9 @@ CREATE TABLE redoubt_inbox (
   unspent         INTEGER NOT NULL DEFAULT 0,
   version         INTEGER NOT NULL DEFAULT 0,
   handler         TEXT,
+  place           TEXT,
+  kafka_partition INTEGER,
+  kafka_offset    INTEGER,
   after_row       INTEGER,
   after_micros    INTEGER,
   next_attempt_at TEXT,
@@ -76,4 +81,30 @@ CREATE TABLE redoubt_leases (
   name       TEXT PRIMARY KEY,
   owner      TEXT NOT NULL,
   expires_at TEXT NOT NULL
+);
+
+-- Inbox rows that are owed a record on a retry or dead-letter topic.
+CREATE TABLE redoubt_notices (
+  row_id         INTEGER NOT NULL,
+  created_micros INTEGER NOT NULL,
+  source         TEXT NOT NULL,
+  version        INTEGER NOT NULL,
+  due_at         TEXT NOT NULL,
+  PRIMARY KEY (row_id, created_micros, source)
+);
+
+-- Kafka records that were no messages.
+CREATE TABLE redoubt_rejects (
+  kafka_topic     TEXT NOT NULL,
+  kafka_partition INTEGER NOT NULL,
+  kafka_offset    INTEGER NOT NULL,
+  record_micros   INTEGER NOT NULL,
+  source          TEXT NOT NULL,
+  topic           TEXT NOT NULL,
+  reason          TEXT NOT NULL,
+  received_at     TEXT NOT NULL,
+  record_key      BLOB,
+  record_headers  BLOB NOT NULL,
+  record_value    BLOB,
+  PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset, record_micros)
 );

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <librdkafka/rdkafka.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "kafka/cluster.hpp"
+
+namespace redoubt::kafka {
+
+template <auto Destroy>
+struct Destroyer {
+  template <typename T>
+  void operator()(T* pointer) const {
+    Destroy(pointer);
+  }
+};
+template <typename T, auto Destroy>
+using Owned = std::unique_ptr<T, Destroyer<Destroy>>;
+using PartitionList = Owned<rd_kafka_topic_partition_list_t, rd_kafka_topic_partition_list_destroy>;
+using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
+using Delivered = Owned<rd_kafka_message_t, rd_kafka_message_destroy>;
+
+inline std::span<rd_kafka_topic_partition_t> entries(const rd_kafka_topic_partition_list_t* list) {
+  return {list->elems, static_cast<std::size_t>(list->cnt)};
+}
+
+// A librdkafka handle. Its callbacks run on whichever thread polls it.
+class Client {
+ public:
+  using Properties = std::map<std::string, std::string>;
+  struct Role {
+    rd_kafka_type_t type;
+    Properties defaults;  // yield to the user's
+    Properties forced;
+    std::function<void(const rd_kafka_message_t&)> on_delivery;
+    std::function<void(bool assigned, rd_kafka_topic_partition_list_t*)> on_rebalance;
+  };
+  static Role producer();
+  static Role consumer(const Settings& settings, const std::string& group);
+
+  // Throws Error.
+  Client(const Settings& settings, Role role);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+
+  [[nodiscard]] rd_kafka_t* get() const { return handle_.get(); }
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  // An error in words, with what the connections last met, which says more than "timed out".
+  [[nodiscard]] std::string explain(rd_kafka_resp_err_t error) const;
+  // After a fatal error only a new handle works.
+  [[nodiscard]] bool is_spent() const;
+  [[nodiscard]] rd_kafka_resp_err_t take_error();
+
+ private:
+  static void close(rd_kafka_t* handle);
+  static Client& of(const rd_kafka_t* handle);
+  static void on_log(const rd_kafka_t* handle, int level, const char* facility, const char* text);
+
+  const Settings& settings_;
+  Role role_;
+  mutable std::mutex mutex_;
+  std::string last_failure_;
+  rd_kafka_resp_err_t last_error_ = RD_KAFKA_RESP_ERR_NO_ERROR;
+  Owned<rd_kafka_t, close> handle_;
+};
+
+// A known fault of this librdkafka with these settings, or nothing.
+std::optional<std::string> known_pitfall(const Settings& settings);
+
+}  // namespace redoubt::kafka

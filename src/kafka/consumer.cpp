@@ -1,0 +1,99 @@
+#include "kafka/consumer.hpp"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "kafka/member.hpp"
+
+namespace redoubt::kafka {
+namespace {
+
+constexpr Duration poll_time = 50ms;
+// Pausing drops what librdkafka has fetched, so it is only for a user that is stuck.
+constexpr Duration stuck_after = 500ms;
+
+// Polls on a thread of its own, a batch ahead of its user. A handler or a database that blocks
+// therefore never makes the group wait for a poll.
+class ThreadedConsumer final : public Consumer {
+ public:
+  ThreadedConsumer(const Settings& settings, Subscription subscription)
+      : settings_(settings), subscription_(std::move(subscription)) {
+    member_.emplace(settings_, subscription_);
+  }
+
+  std::vector<Record> take() override {
+    if (!thread_.joinable())
+      thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+    const std::scoped_lock lock(mutex_);
+    taken_.notify_one();
+    return std::exchange(ready_, {});
+  }
+
+  void done(std::span<const Record> records) override {
+    const std::scoped_lock lock(mutex_);
+    for (const Record& record : records)
+      offsets_[{record.topic, record.partition}] = record.offset + 1;
+  }
+
+  [[nodiscard]] std::optional<std::string> trouble() const override {
+    const std::scoped_lock lock(mutex_);
+    return trouble_;
+  }
+
+ private:
+  void run(const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      try {
+        if (!member_ || member_->is_spent()) member_.emplace(settings_, subscription_);
+        turn(stop);
+      } catch (const Error& error) {
+        std::unique_lock lock(mutex_);
+        trouble_ = error.what();
+        taken_.wait_for(lock, stop, 5s, [] { return false; });
+      }
+    }
+    if (member_) store_offsets();
+    member_.reset();
+  }
+
+  void store_offsets() {
+    std::unique_lock lock(mutex_);
+    const auto offsets = std::exchange(offsets_, {});
+    lock.unlock();
+    member_->store(offsets);
+  }
+
+  void turn(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    const bool has_room = taken_.wait_for(lock, stop, stuck_after, [&] { return ready_.empty(); });
+    lock.unlock();
+    store_offsets();
+    member_->hold(!has_room);
+    std::vector<Record> records = member_->poll(poll_time);
+    lock.lock();
+    trouble_ = member_->trouble();
+    if (records.empty()) return;
+    ready_.insert(ready_.end(), std::move_iterator(records.begin()),
+                  std::move_iterator(records.end()));
+    subscription_.notify();
+  }
+
+  const Settings& settings_;
+  Subscription subscription_;
+  std::optional<Member> member_;
+  mutable std::mutex mutex_;
+  std::condition_variable_any taken_;
+  std::vector<Record> ready_;
+  std::map<Member::Place, std::int64_t> offsets_;
+  std::optional<std::string> trouble_;
+  std::jthread thread_;
+};
+
+}  // namespace
+
+std::unique_ptr<Consumer> make_consumer(const Settings& settings, Subscription subscription) {
+  return std::make_unique<ThreadedConsumer>(settings, std::move(subscription));
+}
+
+}  // namespace redoubt::kafka

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "kafka/cluster.hpp"
+
+namespace redoubt::kafka {
+
+// The settings outlive it. Throws Error.
+std::unique_ptr<Consumer> make_consumer(const Settings& settings, Subscription subscription);
+
+}  // namespace redoubt::kafka

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kafka/settings.hpp"
+
+namespace redoubt::kafka {
+
+// What a process needs of a cluster.
+struct Needs {
+  struct Group {
+    std::string name;
+    std::vector<std::string> topics;
+  };
+  std::vector<std::string> writes;
+  std::vector<Group> reads;
+};
+
+// Each text names the cause and the fix.
+struct Inspection {
+  std::vector<std::string> failures;
+  std::vector<std::string> warnings;
+  std::vector<std::string> notes;
+};
+
+// Checks reach, topics and rights. Stores no record, creates no topic and joins no group.
+Inspection inspect(const Settings& settings, const Needs& needs);
+
+}  // namespace redoubt::kafka

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "core/loop.hpp"
+#include "kafka/client.hpp"
+
+namespace redoubt::kafka {
+
+// An idempotent producer on a thread of its own.
+class Producer {
+ public:
+  explicit Producer(const Settings& settings);
+  Producer(const Producer&) = delete;
+  Producer& operator=(const Producer&) = delete;
+  ~Producer();
+
+  void produce(std::vector<Record> records, Cluster::Done done);
+
+ private:
+  struct Job;
+  struct Slot {
+    Job* job = nullptr;
+    std::size_t index = 0;
+    bool alone = false;
+  };
+  struct Job {
+    std::vector<Record> records;
+    Cluster::Done done;
+    std::vector<Receipt> receipts;
+    std::vector<Slot> slots;
+    std::size_t pending = 0;
+  };
+  // A handle that rings the bell when it has reports.
+  struct Sender {
+    Sender(Producer& producer, bool alone);
+    Sender(const Sender&) = delete;
+    Sender& operator=(const Sender&) = delete;
+    ~Sender();
+    Client client;
+    Queue reports;
+  };
+
+  void run(const std::stop_token& stop);
+  void begin(Job& job);
+  std::optional<Receipt> prepare(const std::string& topic);
+  void send(Slot& slot);
+  void report(Slot& slot, rd_kafka_resp_err_t error);
+  void settle(Slot& slot, Receipt receipt);
+  Client& client(bool alone);
+
+  const Settings& settings_;
+  std::shared_ptr<Bell> bell_ = std::make_shared<Bell>();
+  Mailbox<Job> incoming_{bell_};
+  std::list<Job> jobs_;
+  std::vector<Slot*> to_send_alone_;
+  std::set<std::string> known_topics_;
+  std::map<std::string, Receipt> refusals_;  // met in this round
+  std::optional<Sender> batching_;
+  std::optional<Sender> single_;  // a batch too large for a topic does not say which record was
+  std::jthread thread_;
+};
+
+// Hands a record to librdkafka, which reads its value until it reports on it.
+rd_kafka_resp_err_t enqueue(const Client& client, Record& record, void* opaque);
+
+}  // namespace redoubt::kafka

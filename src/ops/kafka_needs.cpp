@@ -1,0 +1,34 @@
+#include "ops/kafka_needs.hpp"
+
+#include "peer/records.hpp"
+#include "receiver/ladder.hpp"
+
+namespace redoubt::ops {
+
+kafka::Needs kafka_needs(const config::Config& config, const std::string& cluster) {
+  kafka::Needs needs;
+  for (const auto& [name, topic] : config.topics) {
+    const config::Destination& destination = config.destinations.at(topic.to);
+    if (destination.kafka == cluster) needs.writes.push_back(destination.kafka_topic_for(name));
+    if (destination.fallback == cluster) {
+      needs.writes.push_back(peer::receivers_topic(destination.name, config.name, name));
+    }
+  }
+  for (const auto& [name, source] : config.sources) {
+    if (source.kafka != cluster) continue;
+    kafka::Needs::Group group{.name = receiver::group_of(config, name)};
+    for (const receiver::Ladder& ladder : receiver::ladders_of(config, name)) {
+      group.topics.push_back(ladder.main);
+      if (source.buffer) needs.writes.push_back(ladder.main);
+      for (const std::string& rung : ladder.all_rungs()) {
+        group.topics.push_back(rung);
+        needs.writes.push_back(rung);
+      }
+      needs.writes.push_back(ladder.dead());
+    }
+    needs.reads.push_back(std::move(group));
+  }
+  return needs;
+}
+
+}  // namespace redoubt::ops

@@ -1,0 +1,130 @@
+#include "peer/records.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "core/json.hpp"
+#include "core/text.hpp"
+#include "peer/wire.hpp"
+
+namespace redoubt::peer {
+namespace {
+
+constexpr auto attempts_header = "retry_topic-attempts";
+constexpr auto due_header = "redoubt_due";
+
+void put(kafka::Record& record, const std::string& name, std::string value) {
+  std::erase_if(record.headers, [&](const auto& header) { return header.first == name; });
+  record.headers.emplace_back(name, std::move(value));
+}
+
+std::string big_endian(std::int64_t number, unsigned bytes) {
+  std::string out;
+  while (bytes-- > 0) out += static_cast<char>(static_cast<std::uint64_t>(number) >> (8 * bytes));
+  return out;
+}
+
+kafka::Record event_record(std::string kafka_topic, const Message& message) {
+  kafka::Record record{
+      .topic = std::move(kafka_topic), .key = message.key, .value = message.payload};
+  record.headers.reserve(12);
+  record.headers.emplace_back("content-type", "application/json");
+  for (auto& [name, value] : attributes(message))
+    record.headers.emplace_back("ce_" + name, std::move(value));
+  return record;
+}
+
+[[noreturn]] void refuse(const std::string& why) { throw Refusal(400, why); }
+
+MessageId read_id(std::string_view name, std::optional<std::string_view> value) {
+  const auto id = MessageId::parse(value.value_or(""));
+  if (!id) refuse(fmt::format("the header {} is not a message id, MICROS-ROWID", name));
+  return *id;
+}
+
+}  // namespace
+
+std::string receivers_topic(const std::string& receiver, const std::string& source,
+                            const std::string& topic) {
+  return fmt::format("{}.{}.{}", receiver, source, topic);
+}
+
+kafka::Record record_for_anyone(std::string kafka_topic, const Message& message) {
+  kafka::Record record = event_record(std::move(kafka_topic), message);
+  if (message.headers.empty()) return record;
+  for (const auto& [name, value] : json::View(message.headers).members()) {
+    // A row may not speak for Redoubt.
+    const std::string folded = text::lower(name);
+    if (folded.starts_with("ce_") || folded == "content-type") continue;
+    put(record, name, value.string().value_or(""));
+  }
+  return record;
+}
+
+kafka::Record record_for_receiver(std::string kafka_topic, const Message& message) {
+  kafka::Record record = event_record(std::move(kafka_topic), message);
+  if (message.after) record.headers.emplace_back("ce_after", message.after->text());
+  if (!message.headers.empty()) record.headers.emplace_back("ce_headers", message.headers);
+  if (auto trace = traceparent(message))
+    record.headers.emplace_back("traceparent", std::move(*trace));
+  return record;
+}
+
+Message read_record(const kafka::Record& record, const std::string& source,
+                    const std::string& topic, std::size_t max_payload) {
+  if (!record.value) refuse("the value is null");
+  if (record.header("ce_specversion") != "1.0") {
+    refuse("it is not a CloudEvent 1.0: the header ce_specversion is missing or wrong");
+  }
+  if (record.header("ce_source") != source)
+    refuse("ce_source is not " + source + ", whose topic this is");
+  if (record.header("ce_topic") != topic) refuse("ce_topic is not " + topic);
+  Message message{
+      .id = read_id("ce_id", record.header("ce_id")),
+      .source = source,
+      .topic = topic,
+      .type = std::string(record.header("ce_type").value_or("")),
+      .key = record.key,
+      .payload = std::string(text::trim(*record.value)),
+      .headers = std::string(record.header("ce_headers").value_or("")),
+      .generation = text::to_integer(record.header("ce_generation").value_or("0")).value_or(-1),
+      .origin = Origin{.partition = record.partition, .offset = record.offset}};
+  if (const auto after = record.header("ce_after")) message.after = read_id("ce_after", after);
+  if (message.after == message.id) refuse("ce_after names the message itself");
+  if (message.type.empty()) refuse("the header ce_type is missing");
+  if (message.generation < 0 || message.generation > std::numeric_limits<std::int32_t>::max()) {
+    refuse("ce_generation must be a 32-bit integer, 0 or more");
+  }
+  auto problem = size_problem(message.payload.size(), max_payload, message.headers.size());
+  if (!problem) problem = label_problem(message);
+  if (!problem) problem = payload_problem(message.payload);
+  if (problem) refuse(*problem);
+  return message;
+}
+
+kafka::Record set_back(kafka::Record record, const Setback& setback) {
+  put(record, "kafka_original-topic", std::exchange(record.topic, setback.to));
+  if (setback.origin) {
+    put(record, "kafka_original-partition", big_endian(setback.origin->partition, 4));
+    put(record, "kafka_original-offset", big_endian(setback.origin->offset, 8));
+  }
+  put(record, "kafka_exception-message", text::printable(setback.reason, limits::error_bytes));
+  put(record, attempts_header, big_endian(setback.attempts, 4));
+  // Rounded up, so that the inbox finds it due.
+  if (setback.due) put(record, due_header, std::to_string((micros(*setback.due) / 1000) + 2));
+  return record;
+}
+
+std::optional<Wake> read_wake(const kafka::Record& record) {
+  const auto id = MessageId::parse(record.header("ce_id").value_or(""));
+  const std::string_view attempts = record.header(attempts_header).value_or("");
+  const std::int64_t due = text::to_integer(record.header(due_header).value_or("")).value_or(-1);
+  if (!id || attempts.size() != 4 || due < 0 || due > std::int64_t{1} << 48) return std::nullopt;
+  Wake wake{.id = *id, .due = Timestamp{1ms * due}};
+  for (const char byte : attempts)
+    wake.attempts = (wake.attempts * 256) + static_cast<unsigned char>(byte);
+  return wake;
+}
+
+}  // namespace redoubt::peer

@@ -1,0 +1,89 @@
+#include "receiver/buffer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <future>
+
+#include "core/limits.hpp"
+#include "peer/records.hpp"
+
+namespace redoubt::receiver {
+namespace {
+
+using kafka::Receipt;
+
+// Well within the relay's timeout, which leaves time to apply the batch instead.
+std::vector<Receipt> produce_briefly(kafka::Cluster& cluster, std::vector<kafka::Record> records) {
+  const std::size_t count = records.size();
+  const auto promise = std::make_shared<std::promise<std::vector<Receipt>>>();
+  auto receipts = promise->get_future();
+  cluster.produce(std::move(records),
+                  [promise](auto given) { promise->set_value(std::move(given)); });
+  if (receipts.wait_for(limits::buffer_time) == std::future_status::ready) return receipts.get();
+  std::vector<Receipt> none(count,
+                            {.why = "no acknowledgement within " + describe(limits::buffer_time)});
+  return none;
+}
+
+}  // namespace
+
+bool Buffer::is_open_for_use() {
+  const std::scoped_lock lock(mutex_);
+  return !breaker_.is_open() || breaker_.probe_due(site_.seams.clock.steady());
+}
+
+void Buffer::note(const std::vector<Receipt>& receipts, Instant started) {
+  const auto failed = std::ranges::find_if(receipts, [](const Receipt& receipt) {
+    return !receipt.is_acknowledged() && receipt.result != Receipt::Result::unfit;
+  });
+  const std::string subject = "buffer " + source_;
+  const Instant now = site_.seams.clock.steady();
+  const std::scoped_lock lock(mutex_);
+  if (failed == receipts.end()) {
+    if (breaker_.succeeded(started, now))
+      site_.alerts.resolve(subject, "the buffer of source " + source_ + " is back");
+    // Each probe holds a request up, so they are spaced by more than that.
+  } else if (breaker_.trip({.cause = failed->why, .retry_after = 3 * limits::buffer_time}, now,
+                           site_.seams.random)) {
+    site_.alerts.raise(subject, fmt::format("the buffer of source {} is away: {}. Its messages are "
+                                            "applied directly. `redoubt doctor` tests the cluster",
+                                            source_, failed->why));
+  }
+}
+
+std::vector<Answer> Buffer::absorb(std::vector<Message>& messages) {
+  std::vector<Answer> answers;
+  if (!is_open_for_use()) return answers;
+  const auto topic_of = [&](const Message& message) {
+    return peer::receivers_topic(site_.config.name, source_, message.topic);
+  };
+  // Nobody would consume a topic that has no handlers.
+  const auto may_wait = [&](const Message& message) {
+    return !message.resend && !message.discard && site_.config.handlers.contains(message.topic);
+  };
+  std::vector<kafka::Record> records;
+  for (const Message& message : messages) {
+    if (may_wait(message)) records.push_back(peer::record_for_receiver(topic_of(message), message));
+  }
+  if (records.empty()) return answers;
+  const Instant started = site_.seams.clock.steady();
+  const std::vector<Receipt> receipts =
+      produce_briefly(site_.cluster_of(source_), std::move(records));
+  note(receipts, started);
+
+  std::vector<Message> rest;
+  auto receipt = receipts.begin();
+  for (Message& message : messages) {
+    if (may_wait(message) && (receipt++)->is_acknowledged()) {
+      answers.push_back(
+          {.id = message.id, .status = Answer::Status::held, .place = in_kafka(topic_of(message))});
+    } else {
+      rest.push_back(std::move(message));
+    }
+  }
+  messages = std::move(rest);
+  return answers;
+}
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,64 @@
+#include "receiver/lag_watch.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "log/log.hpp"
+
+namespace redoubt::receiver {
+namespace {
+
+constexpr Duration gap = 500ms;
+
+// A partition that is gone, or was made anew and is shorter, has nothing more to give.
+std::int64_t left_to_read(const kafka::Positions& ends, const kafka::Positions& now) {
+  std::int64_t left = 0;
+  for (const auto& [partition, position] : now) {
+    const auto goal = ends.find(partition);
+    if (goal == ends.end()) continue;
+    left += std::max<std::int64_t>(std::min(goal->second.end, position.end) - position.next, 0);
+  }
+  return left;
+}
+
+}  // namespace
+
+Instant LagWatch::caught_up() const {
+  const std::scoped_lock lock(mutex_);
+  return caught_up_;
+}
+
+bool LagWatch::await(Instant sent) {
+  const Instant now = clock_.steady();
+  const std::scoped_lock lock(mutex_);
+  if (wanted_ <= caught_up_) {
+    last_move_ = now;
+    bell()->ring();
+  }
+  wanted_ = std::max(wanted_, sent);
+  return now - last_move_ < limits::consumer_stall;
+}
+
+Duration LagWatch::step() {
+  const Instant began = clock_.steady();
+  if (const std::scoped_lock lock(mutex_); wanted_ <= caught_up_) return 1min;
+  if (!pace_.due(began)) return pace_.next() - began;
+  pace_.ran(began, began, gap, 0);
+
+  kafka::Positions positions;
+  try {
+    positions = cluster_.positions(group_, topics_);
+  } catch (const kafka::Error& error) {
+    log::debug("cannot see how far group {} has read: {}", group_, error.what());
+    return gap;
+  }
+  if (!goal_) goal_ = {.set = began, .ends = positions};
+  const std::int64_t left = left_to_read(goal_->ends, positions);
+  const std::scoped_lock lock(mutex_);
+  if (left == 0 || left < goal_->left) last_move_ = clock_.steady();
+  goal_->left = left;
+  if (left == 0) caught_up_ = std::exchange(goal_, std::nullopt)->set;
+  return gap;
+}
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,148 @@
+#include "receiver/reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/json_writer.hpp"
+#include "log/log.hpp"
+#include "peer/records.hpp"
+#include "receiver/forwarder.hpp"
+
+namespace redoubt::receiver {
+namespace {
+
+// A list of pairs, since names may repeat. The dead letter has them byte for byte.
+std::string headers_as_json(const kafka::Record& record) {
+  json::Writer out;
+  out.open('[');
+  for (const auto& [name, value] : record.headers)
+    out.open('[').value(name).value(value).close(']');
+  return out.close(']').take();
+}
+
+}  // namespace
+
+Reader::Reader(Site& site, std::string source)
+    : site_(site),
+      source_(std::move(source)),
+      group_(group_of(site.config, source_)),
+      session_(site.connect()),
+      consumer_(site.cluster_of(source_).subscribe(subscription())) {}
+
+kafka::Subscription Reader::subscription() {
+  kafka::Subscription wanted{.group = group_, .notify = [bell = bell()] { bell->ring(); }};
+  for (const Ladder& ladder : ladders_of(site_.config, source_)) {
+    ladders_[ladder.main] = ladder;
+    for (const std::string& rung : ladder.all_rungs()) ladders_[rung] = ladder;
+    wanted.companions.push_back(ladder.dead());
+  }
+  for (const auto& [name, ladder] : ladders_) wanted.topics.push_back(name);
+  wanted.delay = [this](kafka::Record& record) -> Duration {
+    const Ladder& ladder = ladders_.at(record.topic);
+    const auto wake = record.topic == ladder.main ? std::nullopt : peer::read_wake(record);
+    if (!wake) return 0s;
+    record.value.reset();  // the inbox has it
+    // A wrong time must not stop the partition for good.
+    return std::min(wake->due - site_.seams.clock.wall(), ladder.longest_wait + 1s);
+  };
+  return wanted;
+}
+
+Duration Reader::step() {
+  report_trouble();
+  if (batch_.empty()) batch_ = consumer_->take();
+  if (batch_.empty()) return 1s;
+  take_in(batch_);
+  consumer_->done(batch_);
+  batch_.clear();
+  return 0s;
+}
+
+// Leaving hands the partitions over at once, rather than after the session's timeout.
+bool Reader::drain() {
+  consumer_.reset();
+  return true;
+}
+
+void Reader::report_trouble() {
+  const std::string subject = "consumer " + source_;
+  if (const auto trouble = consumer_->trouble()) {
+    site_.alerts.raise(subject, fmt::format("cannot consume Kafka for source {}: {}. HTTP still "
+                                            "works; `redoubt doctor` tests the cluster",
+                                            source_, *trouble));
+  } else {
+    site_.alerts.resolve(subject, fmt::format("Kafka is consumed again for source {}", source_));
+  }
+}
+
+void Reader::take_in(const std::vector<kafka::Record>& records) {
+  std::vector<Job> jobs;
+  std::vector<store::Rung> rungs;
+  std::vector<std::pair<const kafka::Record*, std::string>> faults;
+  for (const kafka::Record& record : records) {
+    const Ladder& ladder = ladders_.at(record.topic);
+    if (record.topic != ladder.main) {
+      if (const auto wake = peer::read_wake(record)) {
+        rungs.push_back({.id = wake->id, .attempts = wake->attempts});
+      } else {
+        faults.emplace_back(&record, "it is not one of Redoubt's retry records");
+      }
+      continue;
+    }
+    try {
+      jobs.push_back(
+          {.message = peer::read_record(record, source_, ladder.topic, site_.config.max_payload)});
+    } catch (const peer::Refusal& refusal) {
+      faults.emplace_back(&record, refusal.what());
+    }
+  }
+  ledger_.wake(source_, rungs);
+  if (!rungs.empty()) site_.stir();
+  applier_.run(jobs);
+  set_aside(faults);
+}
+
+void Reader::set_aside(const std::vector<std::pair<const kafka::Record*, std::string>>& faults) {
+  if (faults.empty()) return;
+  std::vector<store::Reject> rejects;
+  std::vector<kafka::Record> copies;
+  for (const auto& [record, reason] : faults) {
+    const Ladder& ladder = ladders_.at(record->topic);
+    const Origin origin{.partition = record->partition, .offset = record->offset};
+    rejects.push_back({.kafka_topic = record->topic,
+                       .origin = origin,
+                       .time = record->time,
+                       .source = source_,
+                       .topic = ladder.topic,
+                       .reason = reason,
+                       .key = record->key,
+                       .value = record->value,
+                       .headers = headers_as_json(*record)});
+    copies.push_back(
+        peer::set_back(*record, {.to = ladder.dead(), .origin = origin, .reason = reason}));
+  }
+  ledger_.set_aside(rejects);
+  for (const store::Reject& reject : rejects)
+    site_.alerts.set_aside(reject.kafka_topic, reject.reason);
+  // The table has them, so a copy that fails, or finds too many under way, is only mentioned.
+  std::size_t bytes = 0;
+  for (const kafka::Record& copy : copies) bytes += copy.bytes();
+  if (*copying_ > limits::calling_bytes) {
+    log::warn(
+        "{} records that were set aside are not copied to the dead-letter topic, which is slow",
+        copies.size());
+    return;
+  }
+  *copying_ += bytes;
+  forward(site_.cluster_of(source_), std::move(copies),
+          [copying = copying_, bytes](const std::vector<kafka::Receipt>& receipts) {
+            *copying -= bytes;
+            const auto failed =
+                std::ranges::find_if_not(receipts, &kafka::Receipt::is_acknowledged);
+            if (failed == receipts.end()) return;
+            log::warn("a record that was set aside is only in redoubt_rejects: {}", failed->why);
+          });
+}
+
+}  // namespace redoubt::receiver

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/loop.hpp"
+#include "receiver/applier.hpp"
+#include "receiver/ladder.hpp"
+#include "store/kafka_ledger.hpp"
+
+namespace redoubt::receiver {
+
+// Line 2. Consumes one source's topics in batches, through the same applier as HTTP. Offsets pass
+// a batch only when each of its records is applied or kept in the database.
+class Reader final : public Loop {
+ public:
+  Reader(Site& site, std::string source);
+
+  [[nodiscard]] std::string_view name() const override { return "consumer"; }
+  Duration step() override;
+  bool drain() override;
+
+ private:
+  [[nodiscard]] kafka::Subscription subscription();
+  void report_trouble();
+  void take_in(const std::vector<kafka::Record>& records);
+  void set_aside(const std::vector<std::pair<const kafka::Record*, std::string>>& faults);
+
+  Site& site_;
+  std::string source_;
+  std::string group_;
+  store::Session session_;
+  store::KafkaLedger ledger_{session_};
+  Applier applier_{site_, session_};
+  std::map<std::string, Ladder> ladders_;  // by each Kafka topic that is read
+  std::vector<kafka::Record> batch_;       // kept through a database error
+  // Bytes on their way to the dead-letter topic.
+  std::shared_ptr<std::atomic<std::size_t>> copying_ = std::make_shared<std::atomic<std::size_t>>();
+  std::unique_ptr<kafka::Consumer> consumer_;
+};
+
+}  // namespace redoubt::receiver

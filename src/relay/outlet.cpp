@@ -1,0 +1,49 @@
+#include "relay/outlet.hpp"
+
+#include <fmt/core.h>
+
+namespace redoubt::relay {
+
+Outlet::Outlet(Site& site, const config::Destination& config, std::size_t budget,
+               const Loop& dispatcher)
+    : config(config),
+      destination(*site.destinations.at(config.name)),
+      fallback(config.fallback ? site.fallbacks.at(config.name).get() : nullptr),
+      budget(budget),
+      site_(site),
+      pongs_(dispatcher) {}
+
+void Outlet::trip(const Failure& failure) {
+  if (!breaker_.trip(failure, site_.now(), site_.seams.random)) return;
+  site_.alerts.raise(
+      "destination " + config.name,
+      fmt::format("destination {} is away: {}. Its messages {}. `redoubt doctor` tests it",
+                  config.name, failure.cause,
+                  fallback != nullptr ? "go by Kafka" : "wait and spend no attempts"));
+}
+
+void Outlet::answered(Instant started, bool tentatively) {
+  if (!breaker_.succeeded(started, site_.now(), tentatively)) return;
+  site_.alerts.resolve("destination " + config.name,
+                       fmt::format("destination {} is back", config.name));
+}
+
+void Outlet::ping() {
+  if (fallback == nullptr) return;
+  for (const Pong& pong : pongs_.take()) {
+    pinging_ = false;
+    if (!pong.failure) {
+      answered(pong.started, true);
+    } else if (breaker_.is_open()) {
+      trip(*pong.failure);
+    }
+  }
+  const Instant now = site_.now();
+  if (pinging_ || !breaker_.probe_due(now)) return;
+  pinging_ = true;
+  destination.ask({}, [pongs = pongs_, now](peer::Outcome outcome) {
+    pongs.put({now, std::move(outcome.failure)});
+  });
+}
+
+}  // namespace redoubt::relay
