@@ -89,7 +89,7 @@ class Parser {
         ->capture_default_str();
     add("migrate", migrate, "Create or upgrade Redoubt's tables")
         .add_flag("--print", options_.print, "Print the SQL instead, without connecting");
-    add_report("doctor", doctor, "Check config, database, grants, handlers and peers");
+    add_report("doctor", doctor, "Check config, database, grants, handlers, peers and Kafka");
     add("run", run, "Relay and receive until SIGTERM");
   }
 
