@@ -13,7 +13,7 @@ from tests.harness.database import SERVER_ENGINES
 from tests.harness.servers import NO_MYSQL, Servers, has_mysql
 from tests.harness.world import World
 
-from .cases import CASES, Figure
+from .cases import CASES, Figure, runs_on
 
 
 def measure(servers: Servers, case: str, engine: str, scale: float) -> list[Figure]:
@@ -58,13 +58,17 @@ def main() -> int:
     print(f"{os.cpu_count()} cores, loopback, durability on, scale {options.scale:g}")
     met = []
     for engine in options.engine or ["postgres", "mysql"]:
+        cases = [case for case in options.case or CASES if runs_on(case, engine)]
+        if not cases:
+            print(f"\n{engine}: the Kafka cases run on postgres only")
+            continue
         if engine == "mysql" and not has_mysql():
             print(NO_MYSQL)
             continue
         with closing(Servers(durable=True)) as servers:
             ((version,),) = servers.get(engine).administer("SELECT version()")
             print(f"\n{engine} to {engine}, on one server: {version.partition(' (')[0]}")
-            for case in options.case or CASES:
+            for case in cases:
                 print(f"\n{case}: {CASES[case].__doc__}", flush=True)
                 runs = [measure(servers, case, engine, options.scale) for _ in range(options.runs)]
                 met += [report(figure) for figure in zip(*runs, strict=True)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tests.harness.world import World
 
 from .baseline import row_at_a_time
+from .kafka import consume, produce, warm_broker
 from .pipeline import Pipeline
 from .workload import Workload
 
@@ -33,16 +34,19 @@ def _memory(pipeline: Pipeline) -> list[Figure]:
     ]
 
 
-def _against_baseline(world: World, engine: str, scale: float, keys: int | None) -> list[Figure]:
-    baseline = row_at_a_time(world, engine, Workload(_scaled(5000, scale), keys=keys))
-    pipeline = Pipeline(world, engine)
-    rate = pipeline.drain(Workload(_scaled(200_000, scale), keys=keys))
+def _rates(baseline: float, rate: float) -> list[Figure]:
     return [
         Figure("row at a time", baseline, "msg/s"),
         Figure("Redoubt", rate, "msg/s"),
         Figure("ratio", rate / baseline, "times", at_least=TIMES_BASELINE),
-        *_memory(pipeline),
     ]
+
+
+def _against_baseline(world: World, engine: str, scale: float, keys: int | None) -> list[Figure]:
+    baseline = row_at_a_time(world, engine, Workload(_scaled(5000, scale), keys=keys))
+    pipeline = Pipeline(world, engine)
+    rate = pipeline.drain(Workload(_scaled(200_000, scale), keys=keys))
+    return [*_rates(baseline, rate), *_memory(pipeline)]
 
 
 def drain(world: World, engine: str, scale: float) -> list[Figure]:
@@ -83,6 +87,45 @@ def old_transaction(world: World, engine: str, scale: float) -> list[Figure]:
     ]
 
 
+def to_kafka(world: World, engine: str, scale: float) -> list[Figure]:
+    """200,000 messages of 256 bytes to a plain Kafka destination."""
+    baseline = row_at_a_time(world, engine, Workload(_scaled(5000, scale)))
+    workload = Workload(_scaled(200_000, scale))
+    rate, memory = produce(world, warm_broker(world, workload.count), engine, workload)
+    return [
+        *_rates(baseline, rate),
+        Figure("relay's peak memory", memory, "MiB", under=MEMORY_MIB),
+    ]
+
+
+def through_kafka(world: World, engine: str, scale: float) -> list[Figure]:
+    """200,000 messages of 256 bytes, exactly once through the receiver's Kafka buffer."""
+    baseline = row_at_a_time(world, engine, Workload(_scaled(5000, scale)))
+    workload = Workload(_scaled(200_000, scale))
+    kafka = warm_broker(world, workload.count)
+    pipeline = Pipeline(world, engine, buffer=kafka)
+    rate = pipeline.drain(workload)
+    assert kafka.written(pipeline.kafka_topic) >= workload.count, "some went around Kafka"
+    return [*_rates(baseline, rate), *_memory(pipeline)]
+
+
+def kafka_backlog(world: World, engine: str, scale: float) -> list[Figure]:
+    """The first 200,000 of a million records of 256 bytes that wait in the receiver's topic."""
+    enough = _scaled(200_000, scale)
+    waiting = Workload(_scaled(1_000_000, scale))
+    rate, memory = consume(world, warm_broker(world, enough), engine, waiting, enough)
+    return [
+        Figure("Redoubt", rate, "msg/s"),
+        Figure("receiver's peak memory", memory, "MiB", under=MEMORY_MIB),
+    ]
+
+
+_ANY_ENGINE = (drain, shared_keys, backlog, old_transaction)
+_POSTGRES_ONLY = (to_kafka, through_kafka, kafka_backlog)
 CASES: dict[str, Callable[[World, str, float], list[Figure]]] = {
-    case.__name__.replace("_", "-"): case for case in (drain, shared_keys, backlog, old_transaction)
+    case.__name__.replace("_", "-"): case for case in (*_ANY_ENGINE, *_POSTGRES_ONLY)
 }
+
+
+def runs_on(case: str, engine: str) -> bool:
+    return engine == "postgres" or CASES[case] in _ANY_ENGINE

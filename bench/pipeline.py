@@ -1,25 +1,55 @@
 """A real relay and receiver, each beside its own database, with default settings."""
 
+import secrets
 import time
 
+from tests.harness.kafka import Kafka
+from tests.harness.kafka_routes import join
+from tests.harness.peer import SECRET
+from tests.harness.redoubt import Config, Redoubt
 from tests.harness.world import World
 
 from .workload import Workload, analyse, check_arrival, create_orders, upsert
 
 STALL_SECONDS = 900
+DEFAULTS: Config = {"log": None, "lease": None}
+
+
+def without_tls(instance: Redoubt) -> None:
+    """As the baseline is."""
+    plain = "sslmode=disable" if instance.db.engine == "postgres" else "ssl-mode=DISABLED"
+    instance.config["database"] = instance.db.url(query=plain)
+
+
+def wait_until_confirmed(relay: Redoubt, *others: Redoubt) -> None:
+    """Watches only the last row while it can, as counting would take the database's time."""
+    source = relay.db
+    last = source.value("SELECT MAX(id) FROM redoubt_outbox")
+    unsettled = "SELECT id FROM redoubt_outbox WHERE status IN ('PENDING', 'SENT') LIMIT 1"
+    deadline = time.monotonic() + STALL_SECONDS
+    while source.status(last) != "CONFIRMED" or source.rows(unsettled):
+        for instance in (relay, *others):
+            assert instance.running, instance.log
+        assert time.monotonic() < deadline, f"stuck at {source.counts()}"
+        time.sleep(0.02)
 
 
 class Pipeline:
-    def __init__(self, world: World, engine: str) -> None:
-        defaults = {"log": None, "lease": None}
+    def __init__(self, world: World, engine: str, buffer: Kafka | None = None) -> None:
+        name = f"patient-{secrets.token_hex(4)}"  # which keeps its Kafka topics apart
+        self.kafka_topic = f"{name}.tenant.orders"
+        self._buffer = buffer
         sql = upsert(engine, ":key", ":payload.status", ":payload.n")
-        self.receiver = world.receiver(engine, {"sql": sql, "retry": None}, **defaults)
+        self.receiver = world.receiver(engine, {"sql": sql, "retry": None}, name=name, **DEFAULTS)
+        if buffer:
+            self.receiver.config["kafka"] = {"main": {"bootstrap.servers": buffer.broker.address}}
+            self.receiver.config["sources"]["tenant"] |= {"kafka": "main", "buffer": True}
+        destinations = {name: {"receiver": self.receiver.url, "secret": SECRET}}
         self.relay = world.relay(
-            engine, {"receiver": self.receiver.url}, {"retry": None}, **defaults
+            engine, {}, {"to": name, "retry": None}, destinations=destinations, **DEFAULTS
         )
-        for instance in (self.relay, self.receiver):  # without TLS, as the baseline is
-            plain = "sslmode=disable" if engine == "postgres" else "ssl-mode=DISABLED"
-            instance.config["database"] = instance.db.url(query=plain)
+        without_tls(self.relay)
+        without_tls(self.receiver)
         create_orders(self.receiver.db)
         self._sent: list[Workload] = []
         self.relay_mib = self.receiver_mib = 0.0
@@ -31,11 +61,14 @@ class Pipeline:
             source.send_all(workload.messages())
         analyse(source, "redoubt_outbox")
         self._sent += backlog
-        self.receiver.start()
+        if self._buffer:
+            join(self.receiver)
+        else:
+            self.receiver.start()
 
         started = time.perf_counter()
         self.relay.launch()
-        self._wait_until_confirmed()
+        wait_until_confirmed(self.relay, self.receiver)
         seconds = time.perf_counter() - started
 
         self.relay_mib = max(self.relay_mib, self.relay.peak_mib())
@@ -45,14 +78,3 @@ class Pipeline:
         assert source.counts() == {"CONFIRMED": sum(workload.count for workload in self._sent)}
         check_arrival(self.receiver.db, self._sent)
         return sum(workload.count for workload in backlog) / seconds
-
-    def _wait_until_confirmed(self) -> None:
-        """Watches only the last row while it can, as counting would take the database's time."""
-        source = self.relay.db
-        last = source.value("SELECT MAX(id) FROM redoubt_outbox")
-        unsettled = "SELECT id FROM redoubt_outbox WHERE status IN ('PENDING', 'SENT') LIMIT 1"
-        deadline = time.monotonic() + STALL_SECONDS
-        while source.status(last) != "CONFIRMED" or source.rows(unsettled):
-            assert self.relay.running and self.receiver.running, self.relay.log + self.receiver.log
-            assert time.monotonic() < deadline, f"stuck at {source.counts()}"
-            time.sleep(0.02)

@@ -2,11 +2,13 @@
 
 import pytest
 
-from bench.cases import CASES
+from bench.cases import CASES, runs_on
 
 
-@pytest.mark.parametrize("engine", ["postgres", "mysql"])
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    ("case", "engine"),
+    [(case, engine) for case in CASES for engine in ("postgres", "mysql") if runs_on(case, engine)],
+)
 def test_case_runs_at_a_tiny_scale(world, case, engine):
     figures = CASES[case](world, engine, 0.005)
     assert figures

@@ -1,0 +1,71 @@
+"""The measurements that involve a broker."""
+
+import time
+from collections.abc import Iterator
+
+from tests.harness.kafka import Kafka, Outgoing, crafted
+from tests.harness.kafka_routes import plain
+from tests.harness.world import World
+
+from .pipeline import DEFAULTS, STALL_SECONDS, Pipeline, wait_until_confirmed, without_tls
+from .workload import Workload, analyse
+
+
+def _records(workload: Workload) -> Iterator[Outgoing]:
+    for n, (key, payload) in enumerate(workload.messages(), 1):
+        yield key, payload, crafted(n)[2]
+
+
+def warm_broker(world: World, count: int) -> Kafka:
+    """A broker in service has long been compiled by its JVM."""
+    kafka = world.kafka()
+    if not kafka.topics("warm-up"):
+        kafka.create("warm-up", 6)
+        kafka.produce("warm-up", _records(Workload(count)), **{"batch.num.messages": 20})
+        assert len(kafka.records("warm-up")) == count
+    return kafka
+
+
+def produce(world: World, kafka: Kafka, engine: str, workload: Workload) -> tuple[float, float]:
+    """Messages a second until the last is CONFIRMED, and the relay's peak memory."""
+    relay, topic = plain(world, {"bootstrap.servers": kafka.broker.address}, engine, **DEFAULTS)
+    without_tls(relay)
+    relay.db.send_all(workload.messages())
+    analyse(relay.db, "redoubt_outbox")
+
+    started = time.perf_counter()
+    relay.launch()
+    wait_until_confirmed(relay)
+    seconds = time.perf_counter() - started
+
+    memory = relay.peak_mib()
+    relay.stop()
+    assert relay.db.counts() == {"CONFIRMED": workload.count}
+    arrived = {(record.key, record.value) for record in kafka.records(topic)}
+    if arrived != {(key.encode(), payload.encode()) for key, payload in workload.messages()}:
+        raise AssertionError("a message was lost or changed")
+    return workload.count / seconds, memory
+
+
+def consume(
+    world: World, kafka: Kafka, engine: str, waiting: Workload, enough: int
+) -> tuple[float, float]:
+    """Messages a second until `enough` are applied, and the receiver's peak memory."""
+    pipeline = Pipeline(world, engine, kafka)
+    receiver = pipeline.receiver
+    kafka.create(pipeline.kafka_topic, 6)
+    kafka.produce(pipeline.kafka_topic, _records(waiting))
+
+    started = time.perf_counter()
+    receiver.launch()
+    while (applied := receiver.db.value("SELECT COUNT(*) FROM orders")) < enough:
+        assert receiver.running, receiver.log
+        assert time.perf_counter() - started < STALL_SECONDS, f"stuck at {applied}"
+        time.sleep(0.5)  # counting takes the database's time
+    seconds = time.perf_counter() - started
+
+    memory = receiver.peak_mib()
+    receiver.stop()
+    assert receiver.db.value("SELECT MAX(writes) FROM orders") == 1, "a message was doubled"
+    kafka.delete(pipeline.kafka_topic)
+    return applied / seconds, memory
