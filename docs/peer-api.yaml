@@ -99,7 +99,7 @@ paths:
                   maxItems: 5000
                   description: >
                     For each of `ids`, the milliseconds since it was sent. A receiver whose Kafka
-                    consumer has not got that far answers `held`.
+                    consumer has not got that far answers `held`; without this, it answers `unknown`.
                   items: { type: integer, format: int64, minimum: 0 }
                 floors:
                   type: object

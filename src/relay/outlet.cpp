@@ -39,7 +39,9 @@ void Outlet::ping() {
     }
   }
   const Instant now = site_.now();
-  if (pinging_ || !breaker_.probe_due(now)) return;
+  if (pinging_ || !breaker_.is_open()) return;
+  const std::uint64_t recoveries = site_.recoveries;
+  if (std::exchange(recoveries_, recoveries) == recoveries && !breaker_.probe_due(now)) return;
   pinging_ = true;
   destination.ask({}, [pongs = pongs_, now](peer::Outcome outcome) {
     pongs.put({now, std::move(outcome.failure)});

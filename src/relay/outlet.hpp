@@ -45,6 +45,7 @@ class Outlet {
   Breaker breaker_;
   Mailbox<Pong> pongs_;
   bool pinging_ = false;
+  std::uint64_t recoveries_ = 0;
 };
 
 }  // namespace redoubt::relay

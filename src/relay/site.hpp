@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 
 #include "alert/alerts.hpp"
@@ -21,6 +23,8 @@ struct Site {
   Destinations destinations;
   Destinations fallbacks;  // by the receiver that they stand in for
   Tenure tenure;
+  // Rises when the sweeper reaches a receiver again, which is a reason to probe early.
+  std::atomic<std::uint64_t> recoveries = 0;
 
   [[nodiscard]] Instant now() const { return seams.clock.steady(); }
 };

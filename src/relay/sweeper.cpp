@@ -73,7 +73,7 @@ void Sweeper::hear(const Asked& asked, const Answered& answered) {
     }
     return;
   }
-  breaker.succeeded(asked.started, site_.now());
+  if (breaker.succeeded(asked.started, site_.now())) ++site_.recoveries;
   const Rulings rulings(site_, site_.config.topics.at(answered.topic));
   std::vector<store::Change> changes;
   changes.reserve(asked.rows.size());
