@@ -22,6 +22,7 @@ struct Fixed {
 // What the promises rest on.
 constexpr std::array fixed{Fixed{"acks", {"all", "-1"}},
                            Fixed{"request.required.acks", {"all", "-1"}},
+                           Fixed{"partitioner", {"murmur2_random", "murmur2"}},
                            Fixed{"enable.idempotence", {"true"}},
                            Fixed{"enable.auto.offset.store", {"false"}},
                            Fixed{"enable.auto.commit", {}},

@@ -53,10 +53,27 @@ Duration Reader::step() {
   report_trouble();
   if (batch_.empty()) batch_ = consumer_->take();
   if (batch_.empty()) return 1s;
-  take_in(batch_);
-  consumer_->done(batch_);
-  batch_.clear();
-  return 0s;
+
+  // A slice at a time, so that offsets show a slow handler's progress and a stop need not wait.
+  const auto slice = std::span(batch_).first(std::min(slice_, batch_.size()));
+  const Instant began = site_.seams.clock.steady();
+  try {
+    take_in(slice);
+  } catch (const db::Error& error) {
+    if (error.kind != db::Error::Kind::rejected) throw;
+    slice_ = std::max<std::size_t>(slice.size() / 2, 1);
+    if (slice.size() > 1) return 0s;
+    // Such as one over max_allowed_packet. If it is a message, its source sends it again by HTTP.
+    set_aside({{slice.data(), fmt::format("the database cannot keep it: {}", error.what())}},
+              false);
+  }
+  consumer_->done(slice);
+  const Duration took = std::max<Duration>(site_.seams.clock.steady() - began, 1us);
+  const auto fit = static_cast<std::size_t>(limits::transaction_aim * std::ssize(slice) / took);
+  slice_ = std::clamp<std::size_t>(std::min(fit, slice_ * 4), 1, limits::consumed_records);
+  batch_.erase(batch_.begin(), batch_.begin() + std::ssize(slice));
+  // SQLite's other writers get its one lock only in a gap.
+  return session_.connection().engine() == db::Engine::sqlite ? 3ms : 0ms;
 }
 
 // Leaving hands the partitions over at once, rather than after the session's timeout.
@@ -76,7 +93,7 @@ void Reader::report_trouble() {
   }
 }
 
-void Reader::take_in(const std::vector<kafka::Record>& records) {
+void Reader::take_in(std::span<const kafka::Record> records) {
   std::vector<Job> jobs;
   std::vector<store::Rung> rungs;
   std::vector<std::pair<const kafka::Record*, std::string>> faults;
@@ -100,10 +117,11 @@ void Reader::take_in(const std::vector<kafka::Record>& records) {
   ledger_.wake(source_, rungs);
   if (!rungs.empty()) site_.stir();
   applier_.run(jobs);
-  set_aside(faults);
+  set_aside(faults, true);
 }
 
-void Reader::set_aside(const std::vector<std::pair<const kafka::Record*, std::string>>& faults) {
+void Reader::set_aside(const std::vector<std::pair<const kafka::Record*, std::string>>& faults,
+                       bool with_bytes) {
   if (faults.empty()) return;
   std::vector<store::Reject> rejects;
   std::vector<kafka::Record> copies;
@@ -116,9 +134,9 @@ void Reader::set_aside(const std::vector<std::pair<const kafka::Record*, std::st
                        .source = source_,
                        .topic = ladder.topic,
                        .reason = reason,
-                       .key = record->key,
-                       .value = record->value,
-                       .headers = headers_as_json(*record)});
+                       .key = with_bytes ? record->key : std::nullopt,
+                       .value = with_bytes ? record->value : std::nullopt,
+                       .headers = with_bytes ? headers_as_json(*record) : "[]"});
     copies.push_back(
         peer::set_back(*record, {.to = ladder.dead(), .origin = origin, .reason = reason}));
   }

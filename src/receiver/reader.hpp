@@ -26,8 +26,9 @@ class Reader final : public Loop {
  private:
   [[nodiscard]] kafka::Subscription subscription();
   void report_trouble();
-  void take_in(const std::vector<kafka::Record>& records);
-  void set_aside(const std::vector<std::pair<const kafka::Record*, std::string>>& faults);
+  void take_in(std::span<const kafka::Record> records);
+  void set_aside(const std::vector<std::pair<const kafka::Record*, std::string>>& faults,
+                 bool with_bytes);
 
   Site& site_;
   std::string source_;
@@ -37,6 +38,7 @@ class Reader final : public Loop {
   Applier applier_{site_, session_};
   std::map<std::string, Ladder> ladders_;  // by each Kafka topic that is read
   std::vector<kafka::Record> batch_;       // kept through a database error
+  std::size_t slice_ = 8;
   // Bytes on their way to the dead-letter topic.
   std::shared_ptr<std::atomic<std::size_t>> copying_ = std::make_shared<std::atomic<std::size_t>>();
   std::unique_ptr<kafka::Consumer> consumer_;

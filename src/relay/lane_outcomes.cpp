@@ -28,8 +28,9 @@ void Lane::succeeded(Flight& flight, const peer::Outcome& outcome) {
     if (unfit == outcome.unfit.end()) {
       changes_.push_back(rulings_.delivered(row, outcome.answers.at(i)));
     } else if (flight.detour) {
-      changes_.push_back(rulings_.excused(
-          row, {.blame = Blame::outage, .cause = "it waits for HTTP, as " + unfit->second}));
+      const std::string why =
+          fmt::format("it waits for HTTP ({}), as {}", outlet_.breaker().cause(), unfit->second);
+      changes_.push_back(rulings_.excused(row, {.blame = Blame::outage, .cause = why}));
     } else {
       changes_.push_back(rulings_.unsendable(row, unfit->second));
       flight.failed = true;
@@ -75,9 +76,9 @@ void Lane::resize_batches(const Flight& flight) {
 
 void Lane::failed(Flight& flight, const Failure& failure) {
   const store::OutboxRow& first = flight.rows.front();
-  const bool is_own = failure.blame == Blame::message;
   flight.failed = true;
-  if (is_own) outlet_.answered(flight.started);
+  if (failure.blame == Blame::message) outlet_.answered(flight.started);
+  if (failure.blame == Blame::doubtful) outlet_.doubt();
   if (failure.blame == Blame::outage) batch_limit_ = std::min(batch_limit_, first_batch);
 
   // In an outage one row carries the reason, for `status` to show; the others need no write.
@@ -90,9 +91,9 @@ void Lane::failed(Flight& flight, const Failure& failure) {
                       topic_.name, failure.cause));
     }
     changes_.push_back(rulings_.excused(first, failure));
-  } else if (outlet_.fallback != nullptr && !is_own) {
+  } else if (outlet_.is_detoured() ||
+             (outlet_.fallback != nullptr && failure.blame == Blame::outage)) {
     outlet_.trip(failure);
-    batch_limit_ = std::min(batch_limit_, first_batch);
     window_.put_back(std::exchange(flight.rows, {}));
   } else if (failure.topic_alone) {
     outlet_.answered(flight.started);

@@ -34,14 +34,16 @@ void Outlet::ping() {
     pinging_ = false;
     if (!pong.failure) {
       answered(pong.started, true);
-    } else if (breaker_.is_open()) {
+    } else {
       trip(*pong.failure);
     }
   }
   const Instant now = site_.now();
-  if (pinging_ || !breaker_.is_open()) return;
+  if (pinging_) return;
   const std::uint64_t recoveries = site_.recoveries;
-  if (std::exchange(recoveries_, recoveries) == recoveries && !breaker_.probe_due(now)) return;
+  const bool recovered = std::exchange(recoveries_, recoveries) != recoveries;
+  const bool doubted = std::exchange(doubted_, false);
+  if (breaker_.is_open() ? !recovered && !breaker_.probe_due(now) : !doubted) return;
   pinging_ = true;
   destination.ask({}, [pongs = pongs_, now](peer::Outcome outcome) {
     pongs.put({now, std::move(outcome.failure)});

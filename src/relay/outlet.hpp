@@ -32,7 +32,9 @@ class Outlet {
   // These open and close the breaker, and say so.
   void trip(const Failure& failure);
   void answered(Instant started, bool tentatively = false);
-  // While detoured, probes line 1 with an empty question, so that no message waits on a probe.
+  // A failure that may be the line's or a message's. With a fallback, a ping tells which.
+  void doubt() { doubted_ = true; }
+  // While detoured or in doubt, probes line 1 with an empty question, on which no message waits.
   void ping();
 
  private:
@@ -45,6 +47,7 @@ class Outlet {
   Breaker breaker_;
   Mailbox<Pong> pongs_;
   bool pinging_ = false;
+  bool doubted_ = false;
   std::uint64_t recoveries_ = 0;
 };
 
