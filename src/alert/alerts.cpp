@@ -23,6 +23,11 @@ void Alerts::resolve(const std::string& subject, const std::string& text) {
   if (open_.erase(subject) > 0) log::info("RESOLVED {}", text);
 }
 
+void Alerts::tell(const std::string& text, bool is_trouble) {
+  log::write(is_trouble ? log::Level::error : log::Level::info,
+             (is_trouble ? "ALERT " : "") + text);
+}
+
 void Alerts::one_of_many(const std::string& text, const std::string& more) {
   const std::scoped_lock lock(mutex_);
   const bool room = series_.size() < limits::open_alerts || series_.contains(more);

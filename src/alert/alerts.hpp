@@ -26,6 +26,9 @@ class Alerts final : public Loop {
   // Likewise, for a Kafka record that is no message.
   void set_aside(const std::string& kafka_topic, const std::string& cause);
 
+  // News that has no end to wait for, such as a summary.
+  void tell(const std::string& text, bool is_trouble);
+
   void database_away(const std::string& why);
   // Ends that alert, unless another part of the process has only just met the trouble.
   void database_answered();

@@ -3,6 +3,8 @@
 #include "app/local_destination.hpp"
 #include "receiver/receiver.hpp"
 #include "receiver/sql_handler.hpp"
+#include "reconcile/responder.hpp"
+#include "reconcile/scheduler.hpp"
 #include "relay/kafka_destination.hpp"
 #include "relay/relay.hpp"
 #include "store/schema.hpp"
@@ -19,6 +21,8 @@ Node::Node(const config::Config& config, const peer::Seams& seams, store::Connec
   if (config.is_receiver()) {
     receiver_ = std::make_unique<receiver::Receiver>(config, seams, connect_, alerts_, clusters_);
     receiver_->serve_on(api_);
+    responder_ = std::make_unique<reconcile::Responder>(reconcile_site(config, seams, connect_));
+    responder_->serve_on(api_);
   }
   if (!config.is_relay()) return;
   relay::Destinations destinations;
@@ -37,6 +41,13 @@ Node::Node(const config::Config& config, const peer::Seams& seams, store::Connec
   relay_ = std::make_unique<relay::Relay>(config, seams, connect_, alerts_, std::move(destinations),
                                           std::move(fallbacks));
   relay_->serve_on(api_);
+  const auto is_compared = [&](const auto& topic) {
+    return config.destinations.at(topic.second.to).has_inbox();
+  };
+  if (config.reconcile.at && std::ranges::any_of(config.topics, is_compared)) {
+    scheduler_ =
+        std::make_unique<reconcile::Scheduler>(reconcile_site(config, seams, connect_), alerts_);
+  }
 }
 
 Node::~Node() = default;
@@ -65,10 +76,24 @@ bool Node::prepare() {
 std::vector<std::vector<Loop*>> Node::stages() {
   std::vector<std::vector<Loop*>> stages;
   if (relay_) stages.push_back(relay_->loops());
+  if (scheduler_) stages.back().push_back(scheduler_.get());
   if (local_) stages.push_back({local_.get()});
   if (receiver_) stages.push_back(receiver_->loops());
+  if (responder_) stages.back().push_back(&responder_->scanner());
   stages.push_back({&alerts_});
   return stages;
+}
+
+reconcile::Site reconcile_site(const config::Config& config, const peer::Seams& seams,
+                               store::Connect connect) {
+  if (!connect) connect = connector(config, seams.clock);
+  reconcile::Site site{config, seams, connect, connect};
+  if (const auto& replica = config.reconcile.replica) {
+    site.connect_for_scan = [&replica, &clock = seams.clock] {
+      return store::Session(db::open(*replica, clock), clock);
+    };
+  }
+  return site;
 }
 
 store::Connect connector(const config::Config& config, const Clock& clock) {

@@ -9,6 +9,7 @@
 #include "kafka/cluster.hpp"
 #include "peer/api.hpp"
 #include "peer/seams.hpp"
+#include "reconcile/site.hpp"
 #include "store/session.hpp"
 
 namespace redoubt::relay {
@@ -17,6 +18,11 @@ class Relay;
 namespace redoubt::receiver {
 class Receiver;
 }
+
+namespace redoubt::reconcile {
+class Responder;
+class Scheduler;
+}  // namespace redoubt::reconcile
 
 namespace redoubt::app {
 
@@ -51,9 +57,15 @@ class Node {
   std::unique_ptr<receiver::Receiver> receiver_;
   std::shared_ptr<LocalDestination> local_;
   std::unique_ptr<relay::Relay> relay_;
+  std::unique_ptr<reconcile::Responder> responder_;
+  std::unique_ptr<reconcile::Scheduler> scheduler_;
 };
 
 // Sessions with the config's database. Both arguments outlive them.
 store::Connect connector(const config::Config& config, const Clock& clock);
+
+// With the config's database, unless `connect` is given.
+reconcile::Site reconcile_site(const config::Config& config, const peer::Seams& seams,
+                               store::Connect connect = {});
 
 }  // namespace redoubt::app

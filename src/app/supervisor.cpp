@@ -65,6 +65,7 @@ bool Supervisor::drain() {
     for (Worker& worker : workers_) {
       if (worker.stage != stage) continue;
       worker.thread.request_stop();
+      worker.loop->interrupt();
       worker.loop->bell()->ring();
     }
     for (const Worker& worker : workers_) {

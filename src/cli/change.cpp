@@ -4,6 +4,7 @@
 #include "cli/terminal.hpp"
 #include "core/json_writer.hpp"
 #include "ops/messages.hpp"
+#include "ops/pauses.hpp"
 
 namespace redoubt::cli {
 namespace {
@@ -33,7 +34,50 @@ int report(const Options& options, const ops::Changed& changed, std::string_view
   return changed.passed_over.empty() ? 0 : 1;
 }
 
+int set_paused(const Options& options, bool paused) {
+  const Context context(options);
+  const bool changed = ops::set_paused(context.checked_session(), context.config(), context.side(),
+                                       options.topic, paused, options.dry_run);
+  if (options.json) {
+    json::Writer out;
+    out.open('{').member("topic", options.topic).name("paused").boolean(paused);
+    print(out.name("changed")
+              .boolean(changed && !options.dry_run)
+              .name("dry_run")
+              .boolean(options.dry_run)
+              .close('}')
+              .take());
+  } else if (!changed) {
+    print(paint(
+        fmt::format("Topic {} is {}.", options.topic, paused ? "paused already" : "not paused")));
+  } else if (options.dry_run) {
+    print(paint(fmt::format("Would {} topic {}. Nothing was changed.", paused ? "pause" : "resume",
+                            options.topic)));
+  } else {
+    print(paint(
+        paused ? fmt::format("Topic {0} is paused, and its messages wait for `redoubt resume {0}`.",
+                             options.topic)
+               : fmt::format("Topic {} flows again.", options.topic)));
+  }
+  return 0;
+}
+
 }  // namespace
+
+int pause(const Options& options) { return set_paused(options, true); }
+
+int resume(const Options& options) { return set_paused(options, false); }
+
+int replay(const Options& options) {
+  const Context context(options);
+  context.require_source("replay");
+  const ops::Selection selection{options.ids, context.filter()};
+  return report(options, ops::replay(context.checked_session(), selection, options.dry_run),
+                "replay",
+                "will be sent again. Afterwards run `redoubt reconcile`; `redoubt list --error "
+                "'too old'` finds "
+                "any that the receiver has purged.");
+}
 
 int retry(const Options& options) {
   const Context context(options);
@@ -45,9 +89,7 @@ int retry(const Options& options) {
 
 int discard(const Options& options) {
   const Context context(options);
-  if (context.side() == store::Side::inbox) {
-    throw ops::BadRequest("this config is a receiver's; run `redoubt discard` at the source");
-  }
+  context.require_source("discard");
   const ops::Selection selection{options.ids, context.filter()};
   return report(options, ops::discard(context.checked_session(), selection, options.dry_run),
                 "discard", "will be discarded by the running relay, unless already applied.");

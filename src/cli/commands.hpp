@@ -30,6 +30,15 @@ struct Options {
   std::string key;
   std::string payload;
   std::string type;
+
+  // Of `reconcile`.
+  bool full = false;
+  bool repair = false;
+  bool force = false;
+  bool trust_source = false;
+  bool list = false;
+  bool csv = false;
+  std::optional<std::int64_t> run;
 };
 
 int demo(const Options& options);
@@ -43,5 +52,9 @@ int list(const Options& options);
 int show(const Options& options);
 int retry(const Options& options);
 int discard(const Options& options);
+int replay(const Options& options);
+int pause(const Options& options);
+int resume(const Options& options);
+int reconcile(const Options& options);
 
 }  // namespace redoubt::cli

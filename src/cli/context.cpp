@@ -64,6 +64,12 @@ store::Side Context::side() const {
   return options_.inbox || only_receives ? store::Side::inbox : store::Side::outbox;
 }
 
+void Context::require_source(std::string_view command) const {
+  if (side() == store::Side::outbox) return;
+  throw ops::BadRequest(
+      fmt::format("this config is a receiver's; run `redoubt {}` at the source", command));
+}
+
 store::Filter Context::filter() const {
   store::Filter filter = options_.filter;
   filter.since = parse_time("--since", options_.since, clock_.wall());

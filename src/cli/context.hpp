@@ -23,7 +23,8 @@ class Context {
   [[nodiscard]] peer::Seams seams();
 
   [[nodiscard]] store::Side side() const;
-  // Throws ops::BadRequest.
+  // These two throw ops::BadRequest.
+  void require_source(std::string_view command) const;
   [[nodiscard]] store::Filter filter() const;
 
  private:

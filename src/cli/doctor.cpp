@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "app/node.hpp"
 #include "cli/context.hpp"
 #include "cli/terminal.hpp"
 #include "core/json_writer.hpp"
@@ -18,17 +19,18 @@ int doctor(const Options& options) {
   json::Writer out;
   out.open('{').name("checks").open('[');
   std::int64_t failures = 0;
-  ops::examine(
-      context.config(), context.seams(), context.session(), [&](const ops::Finding& found) {
-        failures += found.result == Result::failed ? 1 : 0;
-        out.open('{').member("name", found.name).member("result", words.of(found.result));
-        out.member("detail", found.detail).close('}');
-        if (options.json) return;
-        // Line by line, since a peer that is away takes a while to tell.
-        print(paint(fmt::format("{:<9}", words.of(found.result)),
-                    tones.at(static_cast<std::size_t>(found.result))) +
-              paint(fmt::format("{:<24}  ", found.name), Tone::strong) + paint(found.detail));
-      });
+  ops::examine(app::reconcile_site(context.config(), context.seams()), context.session(),
+               [&](const ops::Finding& found) {
+                 failures += found.result == Result::failed ? 1 : 0;
+                 out.open('{').member("name", found.name).member("result", words.of(found.result));
+                 out.member("detail", found.detail).close('}');
+                 if (options.json) return;
+                 // Line by line, since a peer that is away takes a while to tell.
+                 print(paint(fmt::format("{:<9}", words.of(found.result)),
+                             tones.at(static_cast<std::size_t>(found.result))) +
+                       paint(fmt::format("{:<24}  ", found.name), Tone::strong) +
+                       paint(found.detail));
+               });
   if (options.json) {
     print(out.close(']').name("ok").boolean(failures == 0).close('}').take());
   } else {

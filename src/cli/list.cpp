@@ -13,9 +13,6 @@ namespace {
 
 using store::Listing;
 
-// To the second, which is what a person can use.
-std::string brief(Timestamp time) { return rfc3339(time).erase(19, 7); }
-
 // A relay writes this reason down too, but none need be running.
 Listing explained(Listing row, const config::Config& config) {
   if (!row.source && row.status == "PENDING" && !config.topics.contains(row.topic)) {

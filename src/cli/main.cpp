@@ -28,6 +28,7 @@ class Parser {
     app_.footer("Start with `redoubt demo`, then `redoubt init`.");
     add_setup_commands();
     add_message_commands();
+    add_reconcile();
   }
 
   int dispatch(int argc, char** argv) {
@@ -110,6 +111,35 @@ class Parser {
         ->expected(1);
     as_bulk_change(on_either_side(add_report("retry", retry, "Try dead messages again")));
     as_bulk_change(add_report("discard", discard, "Drop messages for good"));
+    as_bulk_change(add_report("replay", replay, "Send CONFIRMED messages again"));
+    for (CLI::App* app : {&add_report("pause", pause, "Hold a topic's messages, on all instances"),
+                          &add_report("resume", resume, "Let a paused topic flow again")}) {
+      on_either_side(*app).add_option("TOPIC", options_.topic, "The topic")->required();
+      app->add_flag("--dry-run", options_.dry_run, "Only say what would change");
+    }
+  }
+
+  void add_reconcile() {
+    CLI::App& app =
+        add_report("reconcile", reconcile, "Compare both sides, and repair; or show earlier runs");
+    app.add_flag("--csv", options_.csv, "Print CSV, for a spreadsheet")->excludes("--json");
+    CLI::Option* listing = app.add_flag("--list", options_.list, "List the runs, newest first");
+    app.add_option("--limit", options_.limit, "How many to list")
+        ->check(CLI::Range(1, 10000))
+        ->needs(listing);
+    CLI::Option* showing = app.add_option("--show", options_.run, "One run, with its differences")
+                               ->type_name("RUN")
+                               ->excludes(listing);
+    for (CLI::Option* option :
+         {app.add_option("TOPIC", options_.topic, "Only this topic"),
+          app.add_flag("--full", options_.full, "All rows, whatever the topic's window"),
+          app.add_flag("--repair", options_.repair, "Send repairs for what differs"),
+          app.add_flag("--force", options_.force, "Repair, even more than max_repairs"),
+          app.add_flag("--trust-source", options_.trust_source,
+                       "Accept a restored source as right, and allow repair again")}) {
+      option->excludes(listing)->excludes(showing);
+    }
+    app.footer("Exits 0 if no difference remains, 3 if one does, and 1 unless all was compared.");
   }
 
   CLI::App app_{"Gets each row of an outbox table applied on the other side, once and in order.",

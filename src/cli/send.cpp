@@ -25,9 +25,7 @@ std::string read_input(std::size_t limit) {
 int send(const Options& options) {
   const Context context(options);
   const config::Config& config = context.config();
-  if (context.side() == store::Side::inbox) {
-    throw ops::BadRequest("this config is a receiver's; `send` works at the source");
-  }
+  context.require_source("send");
   const Message message{
       .topic = options.topic,
       .type = options.type,

@@ -42,6 +42,8 @@ void print_notes(const TopicStatus& topic, Side side) {
   const auto note = [&](const std::string& text, Tone tone) {
     notes.push_back({{}, {text, tone}});
   };
+  if (topic.paused)
+    note(fmt::format("paused; `redoubt resume {}` ends that", topic.topic), Tone::warning);
   for (const auto& [error, count] : topic.tally.errors) {
     notes.push_back({{fmt::format("{} x", count), Tone::plain, true}, {error}});
   }
@@ -72,6 +74,7 @@ void write_topics(json::Writer& out, const std::vector<TopicStatus>& topics, Sid
   out.name(side == Side::outbox ? "outbox" : "inbox").open('[');
   for (const TopicStatus& topic : topics) {
     out.open('{').member("topic", topic.topic).name("configured").boolean(topic.configured);
+    out.name("paused").boolean(topic.paused);
     out.member("destination", topic.destination).member("owner", topic.owner);
     out.name("counts").open('{');
     for (const std::string& status : all_statuses(side))

@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/clock.hpp"
+
 // Standard output for people. All text is made printable here, so a key or an error from outside
 // cannot move the cursor.
 namespace redoubt::cli {
@@ -18,6 +20,9 @@ Tone tone_of_status(std::string_view status);
 void print(std::string_view line = {});
 // "1 message", "3 messages".
 std::string counted(std::int64_t number, std::string_view noun);
+
+// To the second, which is what a person can use.
+inline std::string brief(Timestamp time) { return rfc3339(time).erase(19, 7); }
 
 struct Cell {
   std::string text;

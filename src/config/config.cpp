@@ -26,22 +26,6 @@ constexpr std::array sections{Section{"kafka", read_cluster}, Section{"sources",
                               Section{"destinations", read_destination},
                               Section{"topics", read_topic}};
 
-db::Address read_database(const Document& document, const std::optional<Value>& url,
-                          const std::optional<Value>& password) try {
-  db::Address address = db::parse_address(url ? url->text() : "sqlite:redoubt.db",
-                                          Secret(password ? password->text() : ""));
-  if (address.engine == db::Engine::sqlite) {
-    std::string& path = address.options["path"];
-    path = document.locate(path);
-    address.shown = "sqlite:" + text::printable(path);
-  }
-  return address;
-} catch (const std::invalid_argument& error) {
-  const std::string message = fmt::format("`database`: {}", error.what());
-  if (const auto& blamed = url ? url : password) blamed->fail_with(message);
-  document.fail(1, message);
-}
-
 void read_poll(const Value& value, Config& config) {
   Table table(value);
   const auto min = table.find("min");
@@ -71,6 +55,22 @@ log::Options read_log(const Value& value) {
 
 }  // namespace
 
+db::Address read_database(const Document& document, const std::optional<Value>& url,
+                          const std::optional<Value>& password) try {
+  db::Address address = db::parse_address(url ? url->text() : "sqlite:redoubt.db",
+                                          Secret(password ? password->text() : ""));
+  if (address.engine == db::Engine::sqlite) {
+    std::string& path = address.options["path"];
+    path = document.locate(path);
+    address.shown = "sqlite:" + text::printable(path);
+  }
+  return address;
+} catch (const std::invalid_argument& error) {
+  const std::string message = fmt::format("`database`: {}", error.what());
+  if (const auto& blamed = url ? url : password) blamed->fail_with(message);
+  document.fail(1, message);
+}
+
 Config parse(std::string_view toml, const std::string& path) {
   Document document(toml, path);
   Table top(Value(document, document.root));
@@ -83,6 +83,7 @@ Config parse(std::string_view toml, const std::string& path) {
   const auto logging = top.find("log");
   const auto listen = top.find("listen");
   const auto tls = top.find("tls");
+  const auto reconcile = top.find("reconcile");
   for (const Section& section : sections) top.find(section.key);
   top.finish();
 
@@ -91,6 +92,7 @@ Config parse(std::string_view toml, const std::string& path) {
   if (poll) read_poll(*poll, config);
   if (max_payload) config.max_payload = read_size(*max_payload, limits::largest_payload_bytes);
   if (logging) config.log = read_log(*logging);
+  if (reconcile) read_reconcile(*reconcile, config);
   for (const Section& section : sections) {
     if (const auto table = top.find(section.key)) {
       for (const Value& member : table->members()) section.read(member, config);

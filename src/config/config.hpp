@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -13,6 +14,7 @@
 #include "core/limits.hpp"
 #include "core/retry_policy.hpp"
 #include "core/secret.hpp"
+#include "core/zone.hpp"
 #include "db/address.hpp"
 #include "db/handler_sql.hpp"
 #include "http/server.hpp"
@@ -53,7 +55,38 @@ struct Destination {
   std::optional<std::string> kafka;
   std::string kafka_topic = "{topic}";
 
+  [[nodiscard]] bool has_inbox() const { return kind == Kind::receiver || kind == Kind::local; }
   [[nodiscard]] std::string kafka_topic_for(const std::string& topic) const;
+};
+
+// A query that reconciliation reads rows with.
+struct Query {
+  db::SqlText sql;    // as db::parse_query gives it
+  std::string where;  // its key, file and line
+  std::optional<Zone> zone;
+
+  [[nodiscard]] bool uses(std::string_view name) const {
+    return std::ranges::count(sql.names, name) > 0;
+  }
+};
+
+// The source's half of comparing a topic's rows.
+struct Comparison {
+  Query query;
+  std::optional<Duration> window;
+  std::optional<std::string> repair;  // a msg_type, like the next
+  std::optional<std::string> remove;
+  std::optional<Query> payload;
+  std::int64_t max_repairs = 0;
+};
+
+struct Reconcile {
+  std::optional<Duration> at = 2h;  // after local midnight
+  std::optional<Zone> zone;
+  std::optional<db::Address> replica;
+  std::int64_t rows_per_second = 0;  // no limit
+  std::int64_t max_repairs = 10000;
+  Duration timeout = 10min;
 };
 
 struct Topic {
@@ -62,6 +95,7 @@ struct Topic {
   bool ordered = true;
   RetryPolicy retry;
   std::optional<Duration> give_up_after;
+  std::optional<Comparison> reconcile;
 };
 
 struct Source {
@@ -98,6 +132,7 @@ struct Handlers {
   RetryPolicy retry = Handler{}.retry;  // for a message that no handler takes
   std::optional<Handler> others;        // the topic's own
   ByName<Handler> types;
+  std::optional<Query> reconcile;
 };
 
 struct Config {
@@ -111,6 +146,7 @@ struct Config {
   log::Options log;
   std::optional<http::ServerOptions> listen;
 
+  Reconcile reconcile;
   ByName<kafka::Settings> clusters;
   ByName<Destination> destinations;  // has "local" if a topic goes there
   ByName<Topic> topics;

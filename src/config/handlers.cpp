@@ -103,6 +103,7 @@ void read_handlers(const Value& value, Config& config) {
   Table table(value);
   const auto from = table.find("from");
   const auto types = table.find("types");
+  const auto reconcile = table.find("reconcile");
   Handler own{.name = value.key()};
   const bool has_action = read_handler(table, config.database.engine, own);
   check_topic(value);
@@ -119,6 +120,8 @@ void read_handlers(const Value& value, Config& config) {
     value.fail(fmt::format("does nothing; {}", add_an_action));
   }
   handlers.from = read_from(*from, config);
+  if (reconcile)
+    handlers.reconcile = read_target_rows(*reconcile, handlers, config.database.engine);
   if (has_action) handlers.others = std::move(own);
   config.handlers.emplace(value.key(), std::move(handlers));
 }

@@ -17,6 +17,12 @@ void read_handlers(const Value& value, Config& config);
 void read_destination(const Value& value, Config& config);
 void read_topic(const Value& value, Config& config);
 
+void read_reconcile(const Value& value, Config& config);
+Comparison read_comparison(const Value& value, const Config& config);
+Query read_target_rows(const Value& value, const Handlers& handlers, db::Engine engine);
+
+db::Address read_database(const Document& document, const std::optional<Value>& url,
+                          const std::optional<Value>& password);
 std::string read_cluster_name(const Value& value, const Config& config);
 
 // Each blames `value`.

@@ -54,6 +54,7 @@ void read_topic(const Value& value, Config& config) {
   if (const auto age = table.find("give_up_after")) {
     topic.give_up_after = read_duration(*age, 1ms, longest_duration);
   }
+  const auto reconcile = table.find("reconcile");
   table.finish();
   check_topic(value);
   if (!to) value.fail(R"(has no destination; add to = "NAME", or to = "local")");
@@ -62,6 +63,10 @@ void read_topic(const Value& value, Config& config) {
   if (destination.kafka && !kafka::is_topic_name(destination.kafka_topic_for(topic.name))) {
     to->fail(
         "makes a Kafka topic that is not valid, or over 249 characters; change its `kafka_topic`");
+  }
+  if (reconcile) {
+    topic.reconcile = read_comparison(*reconcile, config);
+    if (!destination.has_inbox()) reconcile->fail("needs a receiver to compare with; remove it");
   }
   config.topics.emplace(value.key(), std::move(topic));
 }

@@ -27,7 +27,7 @@ class View {
   [[nodiscard]] std::optional<std::string> string() const;
   [[nodiscard]] std::optional<std::int64_t> integer() const;
   // Empty for any other type.
-  [[nodiscard]] std::vector<Member> members() const;
+  [[nodiscard]] std::vector<Member> members(std::size_t most = limits::json_members) const;
   // Stops after `most`, so that a huge array costs no more than its text.
   [[nodiscard]] std::vector<View> elements(std::size_t most) const;
   // The last member of that name, or an array's element by its index.

@@ -125,11 +125,11 @@ std::optional<std::string> View::string() const {
 
 std::optional<std::int64_t> View::integer() const { return text::to_integer(raw_); }
 
-std::vector<Member> View::members() const {
+std::vector<Member> View::members(std::size_t most) const {
   std::vector<Member> found;
   if (type() != Type::object) return found;
   each_member(raw_, [&](std::string name, View value) {
-    if (found.size() < limits::json_members) found.push_back({std::move(name), value});
+    if (found.size() < most) found.push_back({std::move(name), value});
   });
   return found;
 }

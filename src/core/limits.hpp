@@ -73,6 +73,19 @@ inline constexpr Duration consumer_stall = 30s;
 inline constexpr std::size_t consumed_records = 1000;  // in one batch
 inline constexpr std::int64_t retry_topics = 8;
 
+// Reconciliation.
+inline constexpr std::size_t census_rows = 4000;  // leaves room in the answer for unknown ones
+inline constexpr std::size_t suspect_rows = 2000;
+inline constexpr std::size_t suspect_cells = 40000;
+inline constexpr std::size_t repair_bytes = 2 * mib;
+inline constexpr std::int64_t listed_messages = 10000;  // of each kind, in one run
+inline constexpr std::size_t open_scans = 8;
+inline constexpr std::int64_t listed_missed_days = 31;
+inline constexpr Duration scan_time = 24h;
+inline constexpr Duration suspect_time = 50s;  // to read one batch of them
+inline constexpr Duration repair_patience = 30s;
+inline constexpr Duration unwatched_scan_time = 15min;
+
 // Outages and the process.
 inline constexpr std::size_t keys_for_outage = 5;
 inline constexpr Duration first_probe = 1s;

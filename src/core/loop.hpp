@@ -40,11 +40,13 @@ class Loop {
   virtual ~Loop() = default;
 
   [[nodiscard]] virtual std::string_view name() const = 0;
-  // Does a bounded amount of work, never waiting for the network, and returns how long it may
-  // rest. After an exception it is stepped again.
+  // Does a bounded amount of work, never waiting for the network (line 4 aside), and returns how
+  // long it may rest. After an exception it is stepped again.
   virtual Duration step() = 0;
   // Takes the place of step() at shutdown: finishes what is begun, and returns true when done.
   virtual bool drain() { return true; }
+  // At shutdown, from another thread: cuts short a step that may be long.
+  virtual void interrupt() {}
 
   [[nodiscard]] const std::shared_ptr<Bell>& bell() const { return bell_; }
 

@@ -55,6 +55,16 @@ std::optional<MessageId> MessageId::parse(std::string_view text) {
   return MessageId{.row = *row, .created = *created};
 }
 
+std::string fence_headers(std::int64_t fence) {
+  return fmt::format(R"({{"redoubt-fence":"{}"}})", fence);
+}
+
+std::optional<std::int64_t> fence_of(const Message& message) {
+  if (!message.key || message.headers.empty()) return std::nullopt;
+  const auto fence = json::View(message.headers).find("redoubt-fence");
+  return fence ? text::to_integer(fence->string().value_or("")) : std::nullopt;
+}
+
 std::string_view name_of(Answer::Status status) { return answer_names.of(status); }
 
 std::optional<Answer::Status> parse_answer_status(std::string_view name) {

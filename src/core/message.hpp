@@ -43,6 +43,13 @@ struct Message {
   [[nodiscard]] std::string chain() const { return key ? "k" + *key : "i" + id.text(); }
 };
 
+// A repair carries its key's fence as it was at the comparison, and has no effect once that has
+// moved.
+std::string fence_headers(std::int64_t fence);
+std::optional<std::int64_t> fence_of(const Message& message);
+inline constexpr std::string_view overtaken =
+    "overtaken: another message of its key came after the comparison";
+
 // What a receiver says of a message.
 struct Answer {
   enum class Status : std::uint8_t { applied, held, dead, discarded, expired, unknown };

@@ -13,6 +13,7 @@
 #include "core/limits.hpp"
 #include "db/address.hpp"
 #include "db/error.hpp"
+#include "db/scan.hpp"
 #include "db/sql_text.hpp"
 #include "db/value.hpp"
 
@@ -62,6 +63,10 @@ class Connection {
   // Runs statements in order, without a round trip for each, at READ COMMITTED. Outside a
   // transaction, those before a failure may or may not have committed. Does not throw Error.
   virtual Outcome try_run(std::span<const Statement> statements, RunOptions options) = 0;
+
+  // Streams a query's rows in a read-only transaction. `timeout` bounds the wait for each row.
+  // Throws Error. It may change the session's settings, so the connection is for scans alone.
+  virtual void scan(const Statement& statement, const Scan& scan) = 0;
 
   // The opening may travel with the first statements. On SQLite it takes the write lock. Failing
   // to open is never reported as the timeout or rejection of a statement.

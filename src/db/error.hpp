@@ -28,6 +28,11 @@ class Error : public std::runtime_error {
         code(std::move(code)),
         detail(std::move(detail)) {}
 
+  // A bound text has a character that the database's or the column's encoding lacks.
+  [[nodiscard]] bool is_about_encoding() const {
+    return code == "22P05" || code == "1267" || code == "1270" || code == "1271" || code == "3988";
+  }
+
   Kind kind;
   std::string code;  // SQLSTATE, MySQL's error number or SQLite's extended code
   std::string detail;

@@ -6,6 +6,7 @@
 #include "ops/peers.hpp"
 #include "receiver/roster.hpp"
 #include "receiver/sql_handler.hpp"
+#include "reconcile/examiner.hpp"
 #include "relay/rulings.hpp"
 #include "store/outbox.hpp"
 #include "store/schema.hpp"
@@ -17,9 +18,9 @@ using Result = Finding::Result;
 
 class Doctor {
  public:
-  Doctor(const config::Config& config, const peer::Seams& seams, const store::Session& session,
+  Doctor(const reconcile::Site& site, const store::Session& session,
          const std::function<void(const Finding&)>& report)
-      : config_(config), seams_(seams), session_(session), report_(report) {}
+      : site_(site), config_(site.config), seams_(site.seams), session_(session), report_(report) {}
 
   void run() {
     const bool idle = !config_.is_relay() && !config_.is_receiver();
@@ -35,6 +36,7 @@ class Doctor {
           return "the database accepts its SQL";
         });
       }
+      queries();
     }
     peers();
     clusters();
@@ -122,6 +124,34 @@ class Doctor {
                          unreachable ? "; check the URL, and that it is running" : "")});
   }
 
+  void queries() {
+    if (config_.reconcile.replica) {
+      check("replica", [&] {
+        return site_.connect_for_scan().connection().server_version() + " at " +
+               config_.reconcile.replica->shown;
+      });
+    }
+    for (const auto& [name, handlers] : config_.handlers) {
+      if (!handlers.reconcile) continue;
+      check("reconcile " + name, [&] {
+        const auto shape =
+            reconcile::Rows(site_, *handlers.reconcile, handlers.from.front(), reconcile::target)
+                .describe();
+        return fmt::format("its query gives {} columns beside msg_key",
+                           reconcile::Pairing(shape, shape).rules.size());
+      });
+    }
+    for (const auto& [name, topic] : config_.topics) {
+      if (!topic.reconcile) continue;
+      check("reconcile " + name, [&] {
+        reconcile::Peer peer(site_, config_.destinations.at(topic.to), [](Duration) {});
+        const reconcile::Examiner examiner(site_, session_, topic, peer, {});
+        return fmt::format("{} columns pair with those of {}", examiner.terms.pairing.rules.size(),
+                           topic.to);
+      });
+    }
+  }
+
   void clusters() {
     for (const auto& [name, settings] : config_.clusters) {
       const kafka::Inspection found = kafka::inspect(settings, kafka_needs(config_, name));
@@ -158,6 +188,7 @@ class Doctor {
     }
   }
 
+  const reconcile::Site& site_;
   const config::Config& config_;
   const peer::Seams& seams_;
   const store::Session& session_;
@@ -166,9 +197,9 @@ class Doctor {
 
 }  // namespace
 
-void examine(const config::Config& config, const peer::Seams& seams, const store::Session& session,
+void examine(const reconcile::Site& site, const store::Session& session,
              const std::function<void(const Finding&)>& report) {
-  Doctor(config, seams, session, report).run();
+  Doctor(site, session, report).run();
 }
 
 }  // namespace redoubt::ops

@@ -6,6 +6,7 @@
 
 #include "config/config.hpp"
 #include "peer/seams.hpp"
+#include "reconcile/site.hpp"
 #include "store/session.hpp"
 
 namespace redoubt::ops {
@@ -19,7 +20,7 @@ struct Finding {
 };
 
 // Checks all that `run` will need, and changes nothing. Each finding is reported as it is made.
-void examine(const config::Config& config, const peer::Seams& seams, const store::Session& session,
+void examine(const reconcile::Site& site, const store::Session& session,
              const std::function<void(const Finding&)>& report);
 
 }  // namespace redoubt::ops

@@ -123,6 +123,18 @@ Changed retry(const store::Session& session, Side side, Selection selection, boo
   return change({session, side}, selection, side == Side::outbox ? in_outbox : in_inbox, dry_run);
 }
 
+Changed replay(const store::Session& session, Selection selection, bool dry_run) {
+  check_selection(selection, Side::outbox);
+  if (selection.filter.status.value_or("CONFIRMED") != "CONFIRMED") {
+    throw BadRequest("--status: only CONFIRMED messages can be replayed; `retry` takes the others");
+  }
+  selection.filter.status = "CONFIRMED";
+  const Action action{
+      [](const Listing& listing) { return listing.status == "CONFIRMED"; },
+      [&](const Listings& page) { return store::Outbox(session).replay(row_ids(page)); }};
+  return change({session, Side::outbox}, selection, action, dry_run);
+}
+
 Changed discard(const store::Session& session, Selection selection, bool dry_run) {
   check_selection(selection, Side::outbox);
   const Action action{is_open_in_outbox, [&](const Listings& page) {

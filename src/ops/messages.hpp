@@ -37,6 +37,7 @@ store::Listing find(const store::Search& search, const std::string& id);
 void check_filter(store::Filter& filter, store::Side side);
 
 Changed retry(const store::Session& session, store::Side side, Selection selection, bool dry_run);
+Changed replay(const store::Session& session, Selection selection, bool dry_run);
 Changed discard(const store::Session& session, Selection selection, bool dry_run);
 
 // Returns the row id.

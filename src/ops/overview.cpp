@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "store/leases.hpp"
+#include "store/marks.hpp"
 
 namespace redoubt::ops {
 
@@ -17,9 +18,10 @@ std::vector<TopicStatus> overview(const store::Session& session, const config::C
   }
   const auto leases = outbox ? store::Leases(session).all() : std::vector<store::Lease>();
 
+  const store::TopicNames paused = store::Marks(session).paused(side);
   std::vector<TopicStatus> topics;
   for (auto& [name, tally] : tallies) {
-    TopicStatus status{.topic = name, .tally = std::move(tally)};
+    TopicStatus status{.topic = name, .paused = paused.contains(name), .tally = std::move(tally)};
     status.configured = outbox ? config.topics.contains(name) : config.handlers.contains(name);
     if (outbox && status.configured) status.destination = config.topics.at(name).to;
     const auto lease = std::ranges::find(leases, name, &store::Lease::name);

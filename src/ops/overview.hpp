@@ -12,6 +12,7 @@ namespace redoubt::ops {
 struct TopicStatus {
   std::string topic;
   bool configured = false;
+  bool paused = false;
   std::optional<std::string> destination;
   std::optional<std::string> owner;  // the instance that holds its lease
   store::Tally tally;

@@ -15,6 +15,19 @@ Outcome unbelievable(std::string why) {
   return {.failure = Failure{.blame = Blame::outage, .cause = std::move(why)}};
 }
 
+std::optional<Failure> forgery(const http::Response& response, const std::string& id,
+                               const std::vector<Secret>& keys, Timestamp now) {
+  if (http::find_header(response.headers, "webhook-id") != id + ":answer" ||
+      !is_signed_by(keys, response.headers, response.body)) {
+    return unbelievable(
+               "the answer is not signed with the secret; check that the URL is a "
+               "Redoubt peer's, and use `webhook` for any other endpoint")
+        .failure;
+  }
+  const auto problem = head_problem(response.headers, now);
+  return problem ? unbelievable("the answer is refused, as " + *problem).failure : std::nullopt;
+}
+
 Outcome match_answers(std::string_view body, const std::vector<MessageId>& ids) {
   std::vector<Answer> given;
   try {
@@ -62,6 +75,14 @@ void Client::confirm(std::span<const Answer> answers, Done done) const {
 
 void Client::post(std::string_view operation, std::string body, std::vector<MessageId> ids,
                   Done done) const {
+  call(operation, std::move(body), [ids = std::move(ids), done = std::move(done)](Reply reply) {
+    done(reply.failure || ids.empty() ? Outcome{.failure = std::move(reply.failure)}
+                                      : match_answers(reply.body, ids));
+  });
+}
+
+void Client::call(std::string_view operation, std::string body,
+                  std::function<void(Reply)> done) const {
   const std::string id =
       fmt::format("{}:{}:{}:{}", sender_, recipient_, operation, seams_.random.token());
   http::Post post{.endpoint = &endpoint_,
@@ -71,23 +92,14 @@ void Client::post(std::string_view operation, std::string body, std::vector<Mess
   post.headers.emplace_back("content-type", operation == "messages"
                                                 ? "application/cloudevents-batch+json"
                                                 : "application/json");
-  seams_.transport.post(
-      std::move(post), [id, clock = &seams_.clock, keys = keys_, ids = std::move(ids),
-                        done = std::move(done)](const http::Reply& reply) {
-        const http::Response& response = reply.response;
-        if (auto failure = failure_of(reply)) {
-          done({.failure = std::move(failure)});
-        } else if (http::find_header(response.headers, "webhook-id") != id + ":answer" ||
-                   !is_signed_by(keys, response.headers, response.body)) {
-          done(
-              unbelievable("the answer is not signed with the secret; check that the URL is a "
-                           "Redoubt peer's, and use `webhook` for any other endpoint"));
-        } else if (const auto problem = head_problem(response.headers, clock->wall())) {
-          done(unbelievable("the answer is refused, as " + *problem));
-        } else {
-          done(ids.empty() ? Outcome{} : match_answers(response.body, ids));
-        }
-      });
+  seams_.transport.post(std::move(post), [id, clock = &seams_.clock, keys = keys_,
+                                          done = std::move(done)](http::Reply reply) {
+    auto failure = failure_of(reply);
+    if (!failure) failure = forgery(reply.response, id, keys, clock->wall());
+    done({.failure = std::move(failure),
+          .status = reply.response.status,
+          .body = std::move(reply.response.body)});
+  });
 }
 
 }  // namespace redoubt::peer

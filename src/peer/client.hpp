@@ -25,6 +25,13 @@ struct Outcome {
 // Called once, on any thread.
 using Done = std::function<void(Outcome)>;
 
+// The same for any operation: a failure, or the body of an answer that is truly the peer's.
+struct Reply {
+  std::optional<Failure> failure;
+  int status = 0;
+  std::string body;
+};
+
 // The calling end of the peer API. The endpoint and keys outlive it; a request need not.
 class Client {
  public:
@@ -34,6 +41,7 @@ class Client {
   void send(std::span<const Message* const> messages, Done done) const;
   void ask(const Question& question, Done done) const;
   void confirm(std::span<const Answer> answers, Done done) const;
+  void call(std::string_view operation, std::string body, std::function<void(Reply)> done) const;
 
  private:
   void post(std::string_view operation, std::string body, std::vector<MessageId> ids,

@@ -58,6 +58,14 @@ std::vector<MessageId> ids_and_links(std::span<const Job> jobs) {
   return ids;
 }
 
+store::Fences repaired_keys(std::span<const Job> jobs) {
+  store::Fences keys;
+  for (const Job& job : jobs) {
+    if (fence_of(job.message)) keys.try_emplace({job.message.topic, *job.message.key});
+  }
+  return keys;
+}
+
 bool calls_procedures(std::span<const Job> jobs, Roster& roster) {
   return std::ranges::any_of(jobs, [&](const Job& job) {
     const config::Handler* handler = roster.route(job.message).handler;
@@ -153,8 +161,10 @@ std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs, bool firs
   const Instant started = site_.seams.clock.steady();
   db::Transaction transaction(session_.connection(),
                               {.calls_procedures = calls_procedures(jobs, site_.roster)});
-  Plan plan(jobs, inbox_.look(jobs.front().message.source, ids_and_links(jobs)), site_.roster,
-            site_.seams, sluggish_);
+  const std::string& source = jobs.front().message.source;
+  store::Snapshot snapshot = inbox_.look(source, ids_and_links(jobs));
+  snapshot.fences = inbox_.fences(source, repaired_keys(jobs));
+  Plan plan(jobs, std::move(snapshot), site_.roster, site_.seams, sluggish_);
   const store::Inbox::Written written = inbox_.write(plan.writes, std::move(plan.statements));
   // If the database is away, the next round meets that sooner. If only a handler meets it again,
   // as through a foreign table, the outage is that handler's alone.
@@ -162,6 +172,12 @@ std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs, bool firs
   if (written.raced || (first_round && fault && fault->kind == Kind::away)) return std::nullopt;
   if (auto culprit = find_culprit(plan, written.effects)) {
     return Attempt{.planned = culprit->first, .trial = std::move(culprit->second)};
+  }
+  // A repair may have waited for the row lock of a newer message, and then overwritten it.
+  const auto applied = [](const auto& entry) { return entry.second.applied; };
+  if (!std::ranges::equal(inbox_.fences(source, plan.fences()), plan.fences(), {}, applied,
+                          applied)) {
+    return std::nullopt;
   }
   try {
     transaction.commit();

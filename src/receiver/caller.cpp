@@ -86,6 +86,8 @@ bool Caller::start_calls(const std::string& handler) {
   for (store::Kept& kept : rows) {
     const bool is_own = &site_.roster.route(kept.message) == route &&
                         site_.roster.may_write(kept.row.source, kept.row.topic);
+    // A repair is looked at again, and its claim then fails if it was overtaken meanwhile.
+    if (is_own && fence_of(kept.message)) strays.push_back(kept);
     (is_own ? own : strays).push_back(std::move(kept));
   }
   std::vector<Job> jobs = jobs_for(std::move(strays), Job::Kind::kept);

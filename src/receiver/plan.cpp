@@ -75,6 +75,7 @@ Answer answer_for(const InboxRow& row) {
   Answer answer{.id = row.id, .status = Answer::Status::held, .generation = row.generation};
   if (row.status == Status::applied) {
     answer.status = Answer::Status::applied;
+    answer.reason = row.last_error.value_or("");
   } else if (row.status == Status::discarding || row.status == Status::discarded) {
     answer.status = Answer::Status::discarded;
   } else {
@@ -116,8 +117,14 @@ void Plan::add(const Job& job) {
   }
   const auto before = state(row);
   const std::int64_t generation = row.generation;
-  if (!is_settled(row.status)) advance(row, job);
-  if (unbound) return;
+  if (!is_settled(row.status)) {
+    advance(row, job);
+    if (unbound) return;
+    if (store::Fence* fence = fence_for(message);
+        fence != nullptr && row.status == Status::applied) {
+      fence->applied += store::fence_weight(row.id);
+    }
+  }
 
   answers.push_back(answer_for(row));
   changed.push_back(is_new || state(row) != before);
@@ -170,13 +177,36 @@ bool Plan::link_has_settled(InboxRow& row) {
   return false;
 }
 
+store::Fence* Plan::fence_for(const Message& message) {
+  if (snapshot_.fences.empty() || !message.key) return nullptr;
+  const auto found = snapshot_.fences.find({message.topic, *message.key});
+  return found == snapshot_.fences.end() ? nullptr : &found->second;
+}
+
+bool Plan::is_overtaken(const InboxRow& row, const Message& message) {
+  const store::Fence* now = fence_for(message);
+  const auto then = now == nullptr ? std::nullopt : fence_of(message);
+  const bool is_a_call = row.status == Status::queued || row.status == Status::calling;
+  return then && (*then != now->applied || now->calls > (is_a_call ? 1 : 0));
+}
+
 void Plan::start(InboxRow& row, const Job& job, Route& route) {
   // It may have been taken in under an earlier config.
   if (!roster_.may_write(row.source, row.topic)) {
     row.last_error = not_allowed(row.source, row.topic);
     return become(row, Status::dead);
   }
+  if (snapshot_.paused.contains(row.topic)) {
+    row.last_error = fmt::format(
+        "the receiver has paused the topic; `redoubt resume {}` there ends that", row.topic);
+    return become(row, Status::stalled);
+  }
   if (route.is(Kind::ignore)) return become(row, Status::applied);
+  if (is_overtaken(row, job.message)) {
+    become(row, Status::applied);
+    row.last_error = overtaken;
+    return;
+  }
 
   const bool alone = job.kind == Job::Kind::alone;
   const Breaker breaker = route.breaker();

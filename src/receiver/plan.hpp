@@ -38,7 +38,12 @@ class Plan {
   std::vector<bool> changed;     // likewise
   std::optional<Trial> unbound;  // of the job after the last planned
 
+  // Of the repairs' keys, as they must stand once this is written.
+  [[nodiscard]] const store::Fences& fences() const { return snapshot_.fences; }
+
  private:
+  store::Fence* fence_for(const Message& message);
+  bool is_overtaken(const store::InboxRow& row, const Message& message);
   void add(const Job& job);
   void advance(store::InboxRow& row, const Job& job);
   bool link_has_settled(store::InboxRow& row);

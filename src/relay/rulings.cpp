@@ -32,10 +32,10 @@ void send_later(Change& change, Duration wait) {
   change.terms.wait = wait;
 }
 
-Change confirmed(const OutboxRow& row) {
+Change confirmed(const OutboxRow& row, const std::string& note) {
   Change change(row);
   change.terms.status = Status::confirmed;
-  change.explain(std::nullopt);
+  change.explain(note.empty() ? std::nullopt : std::optional(note));
   return change;
 }
 
@@ -73,7 +73,11 @@ Change Rulings::delivered(const OutboxRow& row, const Answer& answer) const {
 }
 
 Change Rulings::told(const OutboxRow& row, const Answer& answer) const {
-  if (answer.status == Said::applied) return confirmed(row);
+  if (answer.status == Said::applied) return confirmed(row, answer.reason);
+  if (answer.status == Said::expired && row.replayed) {
+    log::debug("topic {}: message {} is too old to replay", topic_.name, row.message.id.row);
+    return confirmed(row, "too old to replay: the receiver has purged its inbox past this message");
+  }
   if (answer.status == Said::discarded) return discarded(row);
   if (row.message.discard) {
     return answer.status == Said::expired

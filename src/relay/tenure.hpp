@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/clock.hpp"
+#include "store/marks.hpp"
 
 namespace redoubt::relay {
 
@@ -21,13 +22,20 @@ class Tenure {
   bool enter(const std::string& topic, Instant now) {
     const std::scoped_lock lock(mutex_);
     Term& term = terms_[topic];
-    term.busy |= now < term.until;
-    return now < term.until;
+    const bool may = now < term.until && !paused_.contains(topic);
+    term.busy |= may;
+    return may;
   }
 
   void leave(const std::string& topic) {
     const std::scoped_lock lock(mutex_);
     terms_[topic].busy = false;
+  }
+
+  // These stay held, but cannot be entered.
+  void pause_only(store::TopicNames topics) {
+    const std::scoped_lock lock(mutex_);
+    paused_ = std::move(topics);
   }
 
   void extend(const std::string& topic, Instant until) {
@@ -51,6 +59,7 @@ class Tenure {
 
   mutable std::mutex mutex_;
   std::map<std::string, Term> terms_;
+  store::TopicNames paused_;
 };
 
 }  // namespace redoubt::relay

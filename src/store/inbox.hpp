@@ -7,14 +7,27 @@
 #include <vector>
 
 #include "store/inbox_row.hpp"
+#include "store/marks.hpp"
 #include "store/session.hpp"
 
 namespace redoubt::store {
+
+// Where one key of one topic stands, for a repair to tell whether anything has happened to it.
+struct Fence {
+  std::int64_t applied = 0;  // the sum of its applied messages' weights
+  std::int64_t calls = 0;    // messages on their way to an `http` handler
+};
+using Fences = std::map<std::pair<std::string, std::string>, Fence>;  // by topic and key
+
+// By the id, so that one message purged and another applied do not cancel.
+inline std::int64_t fence_weight(const MessageId& id) { return (id.row % 1000000007) + 1; }
 
 // What the inbox knows of some of one source's messages.
 struct Snapshot {
   std::map<MessageId, InboxRow> rows;
   std::map<std::string, std::int64_t, std::less<>> purged;  // by topic: a created_at
+  TopicNames paused;
+  Fences fences;
 
   // Below what was purged, all has settled and nothing is remembered.
   [[nodiscard]] bool is_forgotten(const std::string& topic, const MessageId& id) const;
@@ -27,6 +40,9 @@ class Inbox {
   explicit Inbox(const Session& session) : session_(session) {}
 
   [[nodiscard]] Snapshot look(const std::string& source, std::span<const MessageId> ids) const;
+
+  // For the same topics and keys as `wanted`.
+  [[nodiscard]] Fences fences(const std::string& source, Fences wanted) const;
 
   struct Written {
     bool raced = false;  // another transaction got to a row first: roll back and look again
@@ -44,7 +60,7 @@ class Inbox {
                                          std::size_t limit) const;
   [[nodiscard]] std::vector<Kept> to_probe(InboxStatus status, const std::string& handler) const;
   [[nodiscard]] std::vector<Kept> owed_records() const;
-  // Those with rows in a status that has no due time.
+  // Those with rows in a status that has no due time, unless their topic is paused.
   [[nodiscard]] std::vector<std::string> handlers_with(InboxStatus status) const;
 
   // Marks rows CALLING for `term`, and returns those that nobody else had changed.

@@ -64,12 +64,13 @@ Snapshot Inbox::look(const std::string& source, std::span<const MessageId> ids) 
   rows.reserve(ids.size());
   for (const MessageId& id : ids) rows.emplace_back(id.row);
   Script script = session_.pinned();
+  Marks(session_).ask_paused(script, Side::inbox);
   // In this order, a row that a purge took is always below the mark.
   session_.add(script, "inbox_find", {{"rows", std::move(rows)}, {"source", source}});
   session_.add(script, "floors_purged", {{"source", source}});
   std::vector<db::Result> results = session_.connection().run(script);
 
-  Snapshot snapshot;
+  Snapshot snapshot{.paused = Marks::read_paused(results[results.size() - 3])};
   const Instant now = session_.clock().steady();
   for (db::Row& found : results[results.size() - 2].rows) {
     Cells cells(found);
@@ -82,6 +83,23 @@ Snapshot Inbox::look(const std::string& source, std::span<const MessageId> ids) 
     purged = cells.integer();
   }
   return snapshot;
+}
+
+Fences Inbox::fences(const std::string& source, Fences wanted) const {
+  std::map<std::string, db::List> keys;
+  for (auto& [name, fence] : wanted) {
+    keys[name.first].push_back(session_.verbatim(name.second));
+    fence = {};
+  }
+  for (auto& [topic, list] : keys) {
+    const Args args{{"source", source}, {"topic", topic}, {"keys", std::move(list)}};
+    for (db::Row& row : session_.run("inbox_fences", args).rows) {
+      Cells cells(row);
+      Fence& fence = wanted[{topic, cells.text()}];
+      fence = {.applied = cells.integer(), .calls = cells.integer()};
+    }
+  }
+  return wanted;
 }
 
 std::vector<Inbox::Ref> Inbox::refs(std::string_view query, Args args) const {
@@ -159,6 +177,11 @@ std::vector<std::string> Inbox::handlers_with(InboxStatus status) const {
             {{"status", inbox_status_names.of(status)}, {"after", after}, {"limit", limit}});
       },
       [&](db::Row& row) { handlers.push_back(Cells(row).text()); });
+  if (handlers.empty()) return handlers;
+  const TopicNames paused = Marks(session_).paused(Side::inbox);
+  std::erase_if(handlers, [&](const std::string& name) {
+    return paused.contains(name.substr(0, name.find('/')));
+  });
   return handlers;
 }
 

@@ -8,7 +8,7 @@ namespace {
 
 // The usual case, and the only one that must be fast.
 bool is_applied_at_once(const InboxWrite& write) {
-  return write.is_new && write.row->status == InboxStatus::applied;
+  return write.is_new && write.row->status == InboxStatus::applied && !write.row->last_error;
 }
 
 db::List row_ids(std::span<const MessageId> ids) {

@@ -68,10 +68,11 @@ class Outbox {
   // Wakes held rows whose predecessor settled unnoticed, or was deleted.
   void wake_stranded(const std::string& topic) const;
 
-  // An operator's changes. The last two return how many rows changed.
+  // An operator's changes. All but the first return how many rows changed.
   std::int64_t insert(const std::string& topic, const std::optional<std::string>& key,
                       const std::optional<std::string>& type, const std::string& payload) const;
   std::int64_t retry(const Ids& ids) const;
+  std::int64_t replay(const Ids& ids) const;
   std::int64_t discard(const Ids& ids) const;
 
  private:

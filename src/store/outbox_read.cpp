@@ -3,12 +3,13 @@
 #include <set>
 
 #include "core/limits.hpp"
+#include "store/marks.hpp"
 #include "store/outbox.hpp"
 
 namespace redoubt::store {
 namespace {
 
-constexpr std::size_t state_columns = 16;
+constexpr std::size_t state_columns = 17;
 constexpr std::int64_t no_id = std::numeric_limits<std::int64_t>::min() + 1;
 
 MessageId read_id(Cells& cells) {
@@ -36,6 +37,7 @@ OutboxRow read_row(db::Row& source, Instant now) {
   row.last_error = cells.maybe_text();
   row.since_sent = cells.maybe_duration();
   row.waits_for = cells.maybe_integer();
+  row.replayed = cells.flag();
   message.resend = row.status == Status::sent;
   if (source.size() == state_columns) return row;
 
@@ -91,8 +93,11 @@ std::vector<std::string> Outbox::topics_to_ask() const { return names(ready_topi
 
 Outbox::Rows Outbox::read_new(const std::string& topic, std::int64_t after,
                               std::size_t limit) const {
-  return read("outbox_new",
-              {{"topic", topic}, {"after", after}, {"limit", count(limit)}, inline_bytes()});
+  return read("outbox_new", {{"topic", topic},
+                             {"after", after},
+                             {"pause", pause_mark(Side::outbox, topic)},
+                             {"limit", count(limit)},
+                             inline_bytes()});
 }
 
 Outbox::Rows Outbox::read_due(const std::string& topic, const Ids& except,

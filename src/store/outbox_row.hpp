@@ -29,6 +29,7 @@ struct OutboxRow {
   std::optional<Duration> since_sent;
   std::optional<std::int64_t> waits_for;
 
+  bool replayed = false;
   std::size_t payload_bytes = 0;
   std::size_t headers_bytes = 0;
   bool has_body = false;

@@ -111,6 +111,10 @@ std::int64_t Outbox::retry(const Ids& ids) const {
   return session_.run("outbox_retry", {{"ids", list_of(ids)}}).matched;
 }
 
+std::int64_t Outbox::replay(const Ids& ids) const {
+  return session_.run("outbox_replay", {{"ids", list_of(ids)}}).matched;
+}
+
 std::int64_t Outbox::discard(const Ids& ids) const {
   return session_.run("outbox_discard", {{"ids", list_of(ids)}}).matched;
 }

@@ -10,11 +10,6 @@ namespace {
 constexpr std::int64_t top_errors = 3;
 constexpr std::int64_t shown_followers = 10;
 
-std::optional<Timestamp> maybe_time(Cells& cells) {
-  if (const auto count = cells.maybe_integer()) return from_micros(*count);
-  return std::nullopt;
-}
-
 db::Value time_value(const std::optional<Timestamp>& time) {
   return time ? redoubt::micros(*time) : db::Value();
 }
@@ -34,7 +29,7 @@ std::vector<Listing> read_listings(db::Result& result) {
                         .generation = cells.integer(),
                         .discard = cells.flag(),
                         .updated_at = from_micros(cells.integer()),
-                        .next_attempt_at = maybe_time(cells),
+                        .next_attempt_at = cells.maybe_time(),
                         .last_error = cells.maybe_text(),
                         .place = cells.maybe_text(),
                         .since_sent = cells.maybe_duration()});
@@ -118,7 +113,9 @@ std::vector<Listing> Search::latest(const Filter& filter, std::size_t limit) con
 }
 
 std::vector<Listing> Search::page(const Filter& filter, const std::optional<Listing>& after) const {
-  return filtered("page", filter, limits::chore_rows, after.value_or(Listing{.id = {.row = -1}}));
+  const bool confirmed = side_ == Side::outbox && filter.status == "CONFIRMED";
+  return filtered(confirmed ? "confirmed" : "page", filter, limits::chore_rows,
+                  after.value_or(Listing{.id = {.row = -1}}));
 }
 
 Story Search::story(const Listing& listing) const {

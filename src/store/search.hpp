@@ -70,7 +70,7 @@ class Search {
   [[nodiscard]] std::map<std::string, Tally> tallies() const;  // by topic
   [[nodiscard]] std::vector<Listing> by_row(std::int64_t row) const;
   [[nodiscard]] std::vector<Listing> latest(const Filter& filter, std::size_t limit) const;
-  // The next unsettled ones, oldest first.
+  // The next unsettled ones, or CONFIRMED ones if the filter says so, oldest first.
   [[nodiscard]] std::vector<Listing> page(const Filter& filter,
                                           const std::optional<Listing>& after) const;
   [[nodiscard]] Story story(const Listing& listing) const;

@@ -82,6 +82,11 @@ std::optional<std::int64_t> Cells::maybe_integer() {
   return cell ? text::to_integer(*cell) : std::nullopt;
 }
 
+std::optional<Timestamp> Cells::maybe_time() {
+  if (const auto count = maybe_integer()) return from_micros(*count);
+  return std::nullopt;
+}
+
 std::optional<Duration> Cells::maybe_duration() {
   if (const auto count = maybe_integer()) return Duration{*count};
   return std::nullopt;

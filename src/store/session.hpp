@@ -73,6 +73,7 @@ class Cells {
   std::size_t size() { return static_cast<std::size_t>(integer()); }
   bool flag() { return integer() != 0; }
   std::optional<Duration> maybe_duration();
+  std::optional<Timestamp> maybe_time();
   Duration duration() { return Duration{integer()}; }
 
  private:

@@ -7,6 +7,7 @@ from tests.harness.waiting import wait_until_equal
 MESSAGE = {
     *("id", "message_id", "source", "topic", "key", "type", "destination", "status", "attempts"),
     *("generation", "discard", "created_at", "updated_at", "next_attempt_at", "last_error"),
+    "place",
 }
 
 

@@ -5,10 +5,12 @@
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
+#include <thread>
 
 #include "core/json.hpp"
 #include "peer/records.hpp"
 #include "peer/signature.hpp"
+#include "reconcile/run.hpp"
 #include "store/outbox.hpp"
 
 namespace redoubt::cli {
@@ -25,6 +27,11 @@ secret = "{secret}"
 
 [topics.orders]
 to = "patient"
+
+[topics.orders.reconcile]
+query = "SELECT order_no AS msg_key, department, cents, status FROM orders"
+repair = "snapshot"
+remove = "removed"
 )toml";
 
 constexpr std::string_view app_toml = R"toml(
@@ -46,6 +53,15 @@ sql = "INSERT INTO orders VALUES (:key, :payload.department, :payload.cents, 'PL
 [handlers.orders.types.paid]
 sql = "UPDATE orders SET status = 'PAID' WHERE order_no = :key AND status = 'PLACED'"
 expect_rows = 1
+
+[handlers.orders.types.snapshot]
+sql = "REPLACE INTO orders VALUES (:key, :payload.department, :payload.cents, :payload.status)"
+
+[handlers.orders.types.removed]
+sql = "DELETE FROM orders WHERE order_no = :key"
+
+[handlers.orders.reconcile]
+query = "SELECT order_no AS msg_key, department, cents, status FROM orders"
 )toml";
 
 constexpr std::string_view office_tables = R"sql(
@@ -168,6 +184,16 @@ void Hospital::pay(const std::string& number) {
 
 void Hospital::add_department_to_app(const std::string& name) {
   execute(app_, "INSERT INTO departments VALUES (:name)", {name});
+}
+
+void Hospital::edit_app(std::string_view sql) { execute(app_, sql); }
+
+reconcile::Report Hospital::reconcile() {
+  Random random;
+  const auto transport = http::make_transport();
+  return reconcile::run(
+      app::reconcile_site(relay_->config(), {clock_, random, *transport}),
+      {.repair = true, .wait = [](Duration time) { std::this_thread::sleep_for(time); }});
 }
 
 std::vector<ops::TopicStatus> Hospital::status() const {

@@ -9,6 +9,7 @@
 
 #include "app/process.hpp"
 #include "ops/overview.hpp"
+#include "reconcile/report.hpp"
 #include "store/session.hpp"
 
 namespace redoubt::cli {
@@ -26,6 +27,8 @@ class Hospital {
   void order_then_roll_back(const std::string& number);
 
   void add_department_to_app(const std::string& name);
+  void edit_app(std::string_view sql);
+  reconcile::Report reconcile();
   void stop_receiver();
   void start_receiver();
   // Restarts both sides with Kafka as the fallback, and returns the topic. The receiver is then out

@@ -29,6 +29,7 @@ class Story {
     receiver_goes_down();
     bad_message();
     if (with_kafka_) kafka_takes_over();
+    drift();
     return compare();
   }
 
@@ -141,6 +142,30 @@ class Story {
     say("HTTP comes back, and the relay asks what became of them.");
     until_confirmed();
     say_arrived();
+  }
+
+  void drift() {
+    act("Someone edits the app's database by hand");
+    for (const char* sql : {"UPDATE orders SET cents = 1 WHERE order_no = 'A-1007'",
+                            "DELETE FROM orders WHERE order_no IN ('A-1020', 'A-1021')",
+                            "INSERT INTO orders VALUES ('TEST-1', 'pharmacy', 100, 'PAID')"}) {
+      hospital_.edit_app(sql);
+      say(sql, Tone::faint);
+    }
+    say("No message is involved, so only the nightly `redoubt reconcile --repair` can see it.");
+    const reconcile::Report report = hospital_.reconcile();
+    if (report.error) throw std::runtime_error(*report.error);
+    for (const store::Difference& found :
+         store::Runs(hospital_.office()).differences(report.run.id, 0, 10)) {
+      say(fmt::format("{} is {}{}: {}.", found.key, store::difference_names.of(found.kind),
+                      found.columns.empty() ? "" : " in " + found.columns.front(),
+                      found.outcome ? store::outcome_names.of(*found.outcome) : "left as it is"),
+          Tone::warning);
+    }
+    const reconcile::TopicReport& orders = report.topics.at(0);
+    say(fmt::format("{} messages and {} rows were compared; {} repaired, {} left.",
+                    report.messages.compared, orders.compared, orders.repaired, orders.remaining),
+        Tone::good);
   }
 
   int compare() {

@@ -4,6 +4,8 @@
 #include "db/failure.hpp"
 #include "db/mysql/batch.hpp"
 #include "db/mysql/check.hpp"
+#include "db/mysql/literal.hpp"
+#include "db/render.hpp"
 
 namespace redoubt::db::mysql {
 namespace {
@@ -36,6 +38,28 @@ class MysqlConnection final : public Connection {
       take_stock(error);
     }
     return outcome;
+  }
+
+  void scan(const Statement& statement, const Scan& scan) override {
+    std::string sql;
+    render(sql, statement, append_literal);
+    Link& link = session().link();
+    try {
+      // A slow reader must not be taken for one that has gone.
+      link.query(fmt::format(
+          "{0}; SET SESSION time_zone = '{1}', net_write_timeout = {2}, {3} = {2}; START "
+          "TRANSACTION READ ONLY",
+          session_->timeout_setting(limits::scan_time), offset_text(scan.offset),
+          limits::scan_time / 1s, link.is_mariadb() ? "idle_transaction_timeout" : "wait_timeout"));
+      const Patience patience = session_->patience(statement.timeout);
+      link.send(sql, patience);
+      link.stream(scan, patience);
+      link.query("ROLLBACK");
+      session_->mark_used();
+    } catch (...) {
+      session_.reset();
+      throw;
+    }
   }
 
   void begin(TransactionOptions options) override {

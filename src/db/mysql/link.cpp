@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 
 #include "db/failure.hpp"
+#include "db/mysql/columns.hpp"
 #include "db/mysql/errors.hpp"
 #include "db/socket.hpp"
 
@@ -153,6 +154,25 @@ Result Link::read(RunOptions options, const Patience& patience) {
     }
   }
   return result;
+}
+
+void Link::stream(const Scan& scan, const Patience& patience) {
+  const std::unique_ptr<MYSQL_RES, Release> rows(mysql_use_result(handle_.get()));
+  if (!rows) fail();
+  MYSQL_ROW row = nullptr;
+  const Resume resume = [&](int events) { return mysql_fetch_row_cont(&row, rows.get(), events); };
+  try {
+    RowReader reader(rows.get(), scan);
+    while (true) {
+      finish(mysql_fetch_row_start(&row, rows.get()), resume, patience);
+      if (row == nullptr) break;
+      reader.take(row);
+    }
+  } catch (...) {
+    shutdown(socket(), SHUT_RDWR);  // or freeing the result would read all the rest
+    throw;
+  }
+  if (mysql_errno(handle_.get()) != 0) fail();  // a cut looks like the end
 }
 
 Result Link::query(std::string_view sql, const Patience& patience) {

@@ -29,6 +29,8 @@ class Link {
   void advance(const Patience& patience);
   // Reads the answer that has arrived.
   Result read(RunOptions options, const Patience& patience);
+  // Likewise, a row at a time. After an exception, close this.
+  void stream(const Scan& scan, const Patience& patience);
   // Sends, reads every answer and returns the last.
   Result query(std::string_view sql, const Patience& patience = {});
 

@@ -18,19 +18,21 @@ Oid type_of(const Value& value) {
   return value.kind == Value::Kind::bytes ? bytea_type : inferred_type;
 }
 
-std::string read_cell(const PGresult* result, int row, int column) {
+}  // namespace
+
+Cell cell_of(const PGresult* result, int row, int column, std::string& decoded) {
+  if (PQgetisnull(result, row, column) != 0) return std::nullopt;
   const char* data = PQgetvalue(result, row, column);
   const Oid type = PQftype(result, column);
   if (type == bool_type) return *data == 't' ? "1" : "0";
-  if (type != bytea_type) return {data, static_cast<std::size_t>(PQgetlength(result, row, column))};
+  if (type != bytea_type)
+    return std::string_view(data, static_cast<std::size_t>(PQgetlength(result, row, column)));
   std::size_t size = 0;
   const std::unique_ptr<void, decltype(&PQfreemem)> bytes(
       PQunescapeBytea(reinterpret_cast<const unsigned char*>(data), &size), PQfreemem);
   if (!bytes) throw std::bad_alloc();
-  return {static_cast<const char*>(bytes.get()), size};
+  return decoded.assign(static_cast<const char*>(bytes.get()), size);
 }
-
-}  // namespace
 
 Command make_command(const Statement& statement) {
   Command command{.timeout = statement.timeout};
@@ -79,13 +81,13 @@ Result read_result(PGresult* result, RunOptions options) {
   Result read{.matched = text::to_integer(PQcmdTuples(result)).value_or(rows)};
   if (!options.keep_rows) return read;
   const int columns = PQnfields(result);
+  std::string decoded;
   read.rows.reserve(static_cast<std::size_t>(rows));
   for (int row = 0; row < rows; ++row) {
     Row& cells = read.rows.emplace_back();
     cells.reserve(static_cast<std::size_t>(columns));
     for (int column = 0; column < columns; ++column) {
-      auto& cell = cells.emplace_back();
-      if (PQgetisnull(result, row, column) == 0) cell = read_cell(result, row, column);
+      cells.emplace_back(cell_of(result, row, column, decoded));
     }
   }
   return read;

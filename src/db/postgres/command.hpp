@@ -25,6 +25,9 @@ Command make_command(const Statement& statement);
 // Queues Bind and Execute for the unnamed statement. False if the connection is broken.
 bool send_values(PGconn* handle, const Command& command);
 
+// Points into `result` or `decoded`.
+Cell cell_of(const PGresult* result, int row, int column, std::string& decoded);
+
 Result read_result(PGresult* result, RunOptions options);
 
 }  // namespace redoubt::db::postgres

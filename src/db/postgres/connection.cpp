@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "db/drivers.hpp"
 #include "db/failure.hpp"
@@ -46,6 +47,26 @@ class PostgresConnection final : public Connection {
     Outcome outcome = run_commands(std::move(commands), options);
     if (!outcome.error) outcome.error = std::move(unsendable);
     return outcome;
+  }
+
+  void scan(const Statement& statement, const Scan& scan) override {
+    Command query = make_command(statement);
+    query.prepare_only = true;
+    const std::array commands{Command{.sql = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY"},
+                              set_locally("statement_timeout", limits::scan_time),
+                              Command{.sql = "SET LOCAL DateStyle = ISO"},
+                              Command{.sql = "SET LOCAL IntervalStyle = postgres"},
+                              Command{.sql = "SET LOCAL extra_float_digits = 3"},
+                              query};
+    pipeline();
+    try {
+      if (Outcome outcome = exchange(commands, {}); outcome.error) throw std::move(*outcome.error);
+      pipeline_->stream(query, scan);
+    } catch (...) {
+      pipeline_.reset();  // closing stops the query too
+      throw;
+    }
+    rollback();
   }
 
   void begin(TransactionOptions /*options*/) override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "db/failure.hpp"
+#include "db/postgres/columns.hpp"
 #include "db/postgres/errors.hpp"
 #include "db/socket.hpp"
 
@@ -133,6 +134,36 @@ void Pipeline::receive(std::span<const Command> commands, RunOptions options, Ou
     }
   }
   if (PQresultStatus(next_reply().get()) != PGRES_PIPELINE_SYNC) throw connection_lost(shown_);
+}
+
+void Pipeline::stream(const Command& command, const Scan& scan) {
+  PGconn* handle = handle_.get();
+  if (PQexitPipelineMode(handle) != 1 || !send_values(handle, command) ||
+      PQsetSingleRowMode(handle) != 1) {
+    throw connection_lost(shown_);
+  }
+  patience_ = command.timeout;
+  std::vector<Cell> cells;
+  std::vector<std::string> decoded;
+  for (bool first = true;; first = false) {
+    const Reply reply = next_reply();
+    if (!reply) throw connection_lost(shown_);
+    const ExecStatusType status = PQresultStatus(reply.get());
+    if (status != PGRES_SINGLE_TUPLE && status != PGRES_TUPLES_OK) {
+      throw statement_error(reply.get(), shown_, true);
+    }
+    if (first) {
+      cells.resize(static_cast<std::size_t>(PQnfields(reply.get())));
+      decoded.resize(cells.size());
+      scan.columns(columns_of(reply.get()));
+    }
+    if (status == PGRES_TUPLES_OK) break;
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      cells[i] = cell_of(reply.get(), 0, static_cast<int>(i), decoded[i]);
+    }
+    scan.row(cells);
+  }
+  if (next_reply() || PQenterPipelineMode(handle) != 1) throw connection_lost(shown_);
 }
 
 Pipeline::Reply Pipeline::next_reply() {

@@ -20,6 +20,9 @@ class Pipeline {
   // One round trip, with a result for each command up to the first that fails.
   Outcome exchange(std::span<const Command> commands, RunOptions options);
 
+  // Runs the statement that was last prepared, a row at a time. After an exception, close this.
+  void stream(const Command& command, const Scan& scan);
+
   [[nodiscard]] bool broken() const { return broken_; }
   [[nodiscard]] int socket() const { return PQsocket(handle_.get()); }
   [[nodiscard]] PGTransactionStatusType transaction() const {

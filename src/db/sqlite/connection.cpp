@@ -27,6 +27,8 @@ class SqliteConnection final : public Connection {
     return outcome;
   }
 
+  void scan(const Statement& statement, const Scan& scan) override { file().scan(statement, scan); }
+
   void begin(TransactionOptions /*options*/) override {
     try {
       file().execute("BEGIN IMMEDIATE");

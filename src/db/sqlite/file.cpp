@@ -4,6 +4,7 @@
 #include "db/failure.hpp"
 #include "db/render.hpp"
 #include "db/socket.hpp"
+#include "db/sqlite/columns.hpp"
 #include "db/sqlite/errors.hpp"
 
 namespace redoubt::db::sqlite {
@@ -41,19 +42,20 @@ int bind(sqlite3_stmt* statement, int index, const Value& value) {
                              SQLITE_UTF8);
 }
 
+std::pair<std::string, std::vector<const Value*>> rendered(const Statement& statement) {
+  std::string sql;
+  std::vector<const Value*> values;
+  render(sql, statement, [&values](std::string& out, const Value& value) {
+    out += '?';
+    values.push_back(&value);
+  });
+  return {std::move(sql), std::move(values)};
+}
+
 Row read_row(sqlite3_stmt* statement) {
   Row row(static_cast<std::size_t>(sqlite3_column_count(statement)));
   int column = 0;
-  for (auto& cell : row) {
-    if (const int type = sqlite3_column_type(statement, column); type != SQLITE_NULL) {
-      // Asking for text converts from UTF-16, where the file is in that.
-      const void* data = type == SQLITE_BLOB ? sqlite3_column_blob(statement, column)
-                                             : sqlite3_column_text(statement, column);
-      const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement, column));
-      cell = size == 0 ? std::string() : std::string(static_cast<const char*>(data), size);
-    }
-    ++column;
-  }
+  for (auto& cell : row) cell = cell_of(statement, column++);
   return row;
 }
 
@@ -111,17 +113,37 @@ void File::enter_wal_mode() {
 }
 
 Result File::run(const Statement& statement, RunOptions options) {
-  std::string sql;
-  std::vector<const Value*> values;
-  render(sql, statement, [&values](std::string& out, const Value& value) {
-    out += '?';
-    values.push_back(&value);
-  });
+  const auto [sql, values] = rendered(statement);
   deadline_ = real_now() + statement.timeout;
   // Lists make texts that seldom come again.
   bool reusable = sql.size() <= cached_sql_bytes;
   for (const Value& value : statement.values) reusable = reusable && value.items.empty();
   return reusable ? step(cached(sql), values, options) : step(prepare(sql).get(), values, options);
+}
+
+void File::scan(const Statement& statement, const Scan& scan) {
+  const auto [sql, values] = rendered(statement);
+  deadline_ = real_now() + statement.timeout;
+  const Prepared query = prepare(sql);
+  bind_all(query.get(), values);
+  int status = sqlite3_step(query.get());  // first, since it notices a changed schema
+  if (status == SQLITE_ROW || status == SQLITE_DONE) scan.columns(columns_of(query.get()));
+  std::vector<Cell> cells(static_cast<std::size_t>(sqlite3_column_count(query.get())));
+  for (; status == SQLITE_ROW; status = sqlite3_step(query.get())) {
+    int column = 0;
+    for (Cell& cell : cells) cell = cell_of(query.get(), column++);
+    scan.row(cells);
+    deadline_ = real_now() + statement.timeout;
+  }
+  if (status != SQLITE_DONE) throw last_error(handle_.get(), shown_, true);
+}
+
+void File::bind_all(sqlite3_stmt* statement, std::span<const Value* const> values) {
+  int index = 0;
+  for (const Value* value : values) {
+    if (bind(statement, ++index, *value) != SQLITE_OK)
+      throw last_error(handle_.get(), shown_, false);
+  }
 }
 
 void File::execute(const std::string& sql) {
@@ -152,10 +174,7 @@ Result File::step(sqlite3_stmt* statement, std::span<const Value* const> values,
                   RunOptions options) {
   sqlite3* handle = handle_.get();
   const std::unique_ptr<sqlite3_stmt, Reset> reset(statement);
-  int index = 0;
-  for (const Value* value : values) {
-    if (bind(statement, ++index, *value) != SQLITE_OK) throw last_error(handle, shown_, false);
-  }
+  bind_all(statement, values);
 
   Result result;
   const std::int64_t changes_before = sqlite3_total_changes64(handle);

@@ -19,6 +19,7 @@ class File {
   File& operator=(const File&) = delete;
 
   Result run(const Statement& statement, RunOptions options);
+  void scan(const Statement& statement, const Scan& scan);
   // For fixed text without values.
   void execute(const std::string& sql);
   // Compiles against the schema as it is now, and runs nothing.
@@ -36,6 +37,7 @@ class File {
   void enter_wal_mode();
   Prepared prepare(const std::string& sql);
   sqlite3_stmt* cached(const std::string& sql);
+  void bind_all(sqlite3_stmt* statement, std::span<const Value* const> values);
   Result step(sqlite3_stmt* statement, std::span<const Value* const> values, RunOptions options);
 
   std::string shown_;

@@ -15,7 +15,7 @@ redoubt_outbox {by_index redoubt_outbox_key} WHERE {in_key_index work}
 -- macro: row_state
 id, {micros created_at}, topic, msg_key, msg_type, destination, status, attempts, unspent,
   generation, discard_requested, {age created_at}, {age updated_at}, last_error,
-  {age sent_at}, waits_for
+  {age sent_at}, waits_for, replayed
 
 -- macro: row_with_body
 -- A large body is fetched later, when there is room for it.
@@ -40,6 +40,7 @@ ORDER BY topic, next_attempt_at, {place id} LIMIT :limit
 
 -- name: outbox_new
 SELECT {row_with_body} FROM {by_work} WHERE {is_new} AND {place id} > :after
+  AND NOT EXISTS (SELECT 1 FROM redoubt_marks WHERE name = :pause)
 ORDER BY {fixed next_attempt_at,} {place id} LIMIT :limit
 
 -- name: outbox_new_ids
@@ -87,7 +88,7 @@ ORDER BY {place id} LIMIT :limit
 UPDATE redoubt_outbox {by_id}
 SET status = :status, destination = COALESCE(:destination, destination), updated_at = {now},
   next_attempt_at = NULL, waits_for = NULL, resend = FALSE, place = NULL,
-  last_error = CASE WHEN :keep_error THEN last_error END
+  last_error = CASE WHEN :keep_error THEN last_error ELSE :error END
 WHERE {same_rows} AND {unsettled status} AND generation = :generation
 
 -- name: outbox_change
@@ -148,6 +149,12 @@ SET resend = (status = 'SENT'), status = CASE WHEN status = 'SENT' THEN 'SENT' E
   generation = generation + 1, attempts = 0, unspent = 0, next_attempt_at = NULL, waits_for = NULL,
   place = NULL, retried_at = {now}, updated_at = {now}
 WHERE id IN (:ids) AND {unsettled status} AND NOT discard_requested
+
+-- name: outbox_replay
+UPDATE redoubt_outbox {by_id}
+SET status = 'PENDING', replayed = TRUE, discard_requested = FALSE, generation = generation + 1,
+  attempts = 0, unspent = 0, last_error = NULL, retried_at = {now}, updated_at = {now}
+WHERE id IN (:ids) AND status = 'CONFIRMED'
 
 -- name: outbox_discard
 UPDATE redoubt_outbox {by_id}

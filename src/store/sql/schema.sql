@@ -40,9 +40,13 @@ SELECT 1
 UPDATE redoubt_outbox SET attempts = attempts WHERE 1 = 0;
 INSERT INTO redoubt_leases (name, owner, expires_at) SELECT name, owner, expires_at FROM redoubt_leases WHERE 1 = 0;
 UPDATE redoubt_leases SET owner = owner WHERE 1 = 0;
-DELETE FROM redoubt_leases WHERE 1 = 0
+DELETE FROM redoubt_leases WHERE 1 = 0;
+INSERT INTO redoubt_marks SELECT * FROM redoubt_marks WHERE 1 = 0;
+INSERT INTO redoubt_runs SELECT * FROM redoubt_runs WHERE 1 = 0;
+INSERT INTO redoubt_differences SELECT * FROM redoubt_differences WHERE 1 = 0
 
 -- name: receiver_grants
+SELECT name FROM redoubt_marks WHERE 1 = 0;
 INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_type, status, generation)
   SELECT row_id, created_micros, source, topic, msg_type, status, generation FROM redoubt_inbox WHERE 1 = 0;
 UPDATE redoubt_inbox SET attempts = attempts WHERE 1 = 0;

@@ -35,6 +35,10 @@ FROM redoubt_inbox
 {outbox_listing} WHERE {filter {micros created_at}} AND work IS NOT NULL AND id > :row
 ORDER BY id LIMIT :limit
 
+-- name: outbox_confirmed
+{outbox_listing} WHERE {filter {micros created_at}} AND status = 'CONFIRMED' AND id > :row
+ORDER BY id LIMIT :limit
+
 -- name: inbox_page
 {inbox_listing} WHERE {filter created_micros} AND handler IS NOT NULL
   AND row_id >= :row AND (row_id, created_micros, source) > (:row, :created, :source)

@@ -18,6 +18,7 @@ CREATE TABLE IF NOT EXISTS redoubt_outbox (
   generation        INT NOT NULL DEFAULT 0,
   discard_requested BOOLEAN NOT NULL DEFAULT FALSE,
   resend            BOOLEAN NOT NULL DEFAULT FALSE,
+  replayed          BOOLEAN NOT NULL DEFAULT FALSE,
   unspent           INT NOT NULL DEFAULT 0,
   waits_for         BIGINT,
   place             TEXT,
@@ -58,6 +59,7 @@ CREATE TABLE IF NOT EXISTS redoubt_inbox (
   updated_at      DATETIME(6) NOT NULL DEFAULT (UTC_TIMESTAMP(6)),
   PRIMARY KEY (row_id, created_micros, source),
   KEY redoubt_inbox_work (next_attempt_at, status, handler, row_id),
+  KEY redoubt_inbox_key (msg_key),
   KEY redoubt_inbox_after (after_row)
 ) {table_options};
 
@@ -99,4 +101,31 @@ CREATE TABLE IF NOT EXISTS redoubt_rejects (
   record_headers  LONGBLOB NOT NULL,
   record_value    LONGBLOB,
   PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset, record_micros)
+) {table_options};
+
+CREATE TABLE IF NOT EXISTS redoubt_marks (
+  name  VARCHAR(255) NOT NULL PRIMARY KEY,
+  value BIGINT NOT NULL
+) {table_options};
+
+-- Reconciliation's runs, and what each found.
+CREATE TABLE IF NOT EXISTS redoubt_runs (
+  id          BIGINT NOT NULL PRIMARY KEY,
+  day         VARCHAR(64),
+  owner       VARCHAR(64) NOT NULL,
+  state       VARCHAR(64) NOT NULL,
+  started_at  DATETIME(6) NOT NULL,
+  finished_at DATETIME(6),
+  report      LONGTEXT NOT NULL
+) {table_options};
+
+CREATE TABLE IF NOT EXISTS redoubt_differences (
+  run       BIGINT NOT NULL,
+  seq       BIGINT NOT NULL,
+  topic     VARCHAR(255) NOT NULL,
+  msg_key   VARCHAR(255) NOT NULL,
+  kind      VARCHAR(64) NOT NULL,
+  differing LONGTEXT NOT NULL,
+  outcome   VARCHAR(64),
+  PRIMARY KEY (run, seq)
 ) {table_options};

@@ -16,6 +16,7 @@ CREATE TABLE redoubt_outbox (
   generation        integer NOT NULL DEFAULT 0,
   discard_requested boolean NOT NULL DEFAULT FALSE,
   resend            boolean NOT NULL DEFAULT FALSE,
+  replayed          boolean NOT NULL DEFAULT FALSE,
   unspent           integer NOT NULL DEFAULT 0,
   waits_for         bigint,
   place             text,
@@ -67,6 +68,7 @@ CREATE TABLE redoubt_inbox (
 CREATE INDEX redoubt_inbox_work ON redoubt_inbox (next_attempt_at, status, handler, row_id)
   WHERE handler IS NOT NULL;
 
+CREATE INDEX redoubt_inbox_key ON redoubt_inbox (msg_key) WHERE msg_key IS NOT NULL;
 CREATE INDEX redoubt_inbox_after ON redoubt_inbox (after_row) WHERE after_row IS NOT NULL;
 
 CREATE TABLE redoubt_floors (
@@ -107,4 +109,31 @@ CREATE TABLE redoubt_rejects (
   record_headers  bytea NOT NULL,
   record_value    bytea,
   PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset, record_micros)
+);
+
+CREATE TABLE redoubt_marks (
+  name  text COLLATE "C" NOT NULL PRIMARY KEY,
+  value bigint NOT NULL
+);
+
+-- Reconciliation's runs, and what each found.
+CREATE TABLE redoubt_runs (
+  id          bigint NOT NULL PRIMARY KEY,
+  day         text,
+  owner       text NOT NULL,
+  state       text NOT NULL,
+  started_at  timestamptz NOT NULL,
+  finished_at timestamptz,
+  report      bytea NOT NULL
+);
+
+CREATE TABLE redoubt_differences (
+  run       bigint NOT NULL,
+  seq       bigint NOT NULL,
+  topic     text COLLATE "C" NOT NULL,
+  msg_key   bytea NOT NULL,
+  kind      text NOT NULL,
+  differing bytea NOT NULL,
+  outcome   text,
+  PRIMARY KEY (run, seq)
 );

@@ -16,6 +16,7 @@ CREATE TABLE redoubt_outbox (
   generation        INTEGER NOT NULL DEFAULT 0,
   discard_requested INTEGER NOT NULL DEFAULT 0,
   resend            INTEGER NOT NULL DEFAULT 0,
+  replayed          INTEGER NOT NULL DEFAULT 0,
   unspent           INTEGER NOT NULL DEFAULT 0,
   waits_for         INTEGER,
   place             TEXT,
@@ -67,6 +68,7 @@ CREATE TABLE redoubt_inbox (
 CREATE INDEX redoubt_inbox_work ON redoubt_inbox (next_attempt_at, status, handler, row_id)
   WHERE handler IS NOT NULL;
 
+CREATE INDEX redoubt_inbox_key ON redoubt_inbox (msg_key) WHERE msg_key IS NOT NULL;
 CREATE INDEX redoubt_inbox_after ON redoubt_inbox (after_row) WHERE after_row IS NOT NULL;
 
 CREATE TABLE redoubt_floors (
@@ -107,4 +109,31 @@ CREATE TABLE redoubt_rejects (
   record_headers  BLOB NOT NULL,
   record_value    BLOB,
   PRIMARY KEY (kafka_topic, kafka_partition, kafka_offset, record_micros)
+);
+
+CREATE TABLE redoubt_marks (
+  name  TEXT NOT NULL PRIMARY KEY,
+  value INTEGER NOT NULL
+);
+
+-- Reconciliation's runs, and what each found.
+CREATE TABLE redoubt_runs (
+  id          INTEGER NOT NULL PRIMARY KEY,
+  day         TEXT,
+  owner       TEXT NOT NULL,
+  state       TEXT NOT NULL,
+  started_at  TEXT NOT NULL,
+  finished_at TEXT,
+  report      TEXT NOT NULL
+);
+
+CREATE TABLE redoubt_differences (
+  run       INTEGER NOT NULL,
+  seq       INTEGER NOT NULL,
+  topic     TEXT NOT NULL,
+  msg_key   TEXT NOT NULL,
+  kind      TEXT NOT NULL,
+  differing TEXT NOT NULL,
+  outcome   TEXT,
+  PRIMARY KEY (run, seq)
 );

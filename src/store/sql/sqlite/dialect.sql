@@ -24,3 +24,7 @@ INDEXED BY $1
 INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_key, msg_type, status,
   generation, received_at, updated_at)
 SELECT *, (SELECT {now}), (SELECT {now}) FROM (VALUES :rows)
+
+-- name: repairs_insert
+INSERT INTO redoubt_outbox (topic, msg_key, msg_type, payload, headers, dedupe_key, created_at, updated_at)
+SELECT *, (SELECT {now}), (SELECT {now}) FROM (VALUES :rows)

@@ -1,0 +1,91 @@
+#include <fmt/core.h>
+
+#include <csignal>
+#include <thread>
+
+#include "app/node.hpp"
+#include "cli/context.hpp"
+#include "cli/progress.hpp"
+#include "cli/run_report.hpp"
+#include "ops/messages.hpp"
+#include "ops/pauses.hpp"
+#include "reconcile/fault.hpp"
+#include "reconcile/run.hpp"
+#include "reconcile/scheduler.hpp"
+
+namespace redoubt::cli {
+namespace {
+
+using reconcile::Report;
+
+volatile std::sig_atomic_t signalled = 0;
+
+// The first signal lets the run be stored as partial; a second ends the process at once.
+void on_signal(int number) {
+  signalled = 1;
+  std::ignore = std::signal(number, SIG_DFL);
+}
+
+void wait(Duration time) {
+  std::this_thread::sleep_for(time);
+  if (signalled != 0) throw reconcile::Interrupted();
+}
+
+Report run_now(const Options& options, Context& context) {
+  const config::Config& config = context.config();
+  ProgressBar bar;
+  reconcile::Request request{.full = options.full,
+                             .repair = options.repair || options.force,
+                             .force = options.force,
+                             .trust_source = options.trust_source,
+                             .wait = wait};
+  request.progress = [&](const reconcile::Progress& now) {
+    bar.show(now.stage, now.done, now.total);
+  };
+  if (!options.topic.empty()) {
+    ops::require_topic(config, store::Side::outbox, options.topic);
+    request.topic = options.topic;
+  }
+  if (std::ranges::none_of(config.topics, [&](const auto& entry) {
+        return request.topic.value_or(entry.first) == entry.first &&
+               config.destinations.at(entry.second.to).has_inbox();
+      })) {
+    throw ops::BadRequest(
+        "there is nothing to compare: only a topic that goes to a receiver or to \"local\" can be");
+  }
+  for (const int number : {SIGINT, SIGTERM}) std::ignore = std::signal(number, on_signal);
+  return reconcile::run(app::reconcile_site(config, context.seams()), request);
+}
+
+}  // namespace
+
+int reconcile(const Options& options) {
+  Context context(options);
+  context.require_source("reconcile");
+  const store::Runs runs(context.checked_session());
+  if (options.list) {
+    std::vector<Report> reports;
+    for (store::Run& run : runs.page({}, options.limit))
+      reports.push_back(Report::of(std::move(run)));
+    print_runs(options, reports);
+    if (const auto day = reconcile::overdue_day(context.config(), context.session())) {
+      fmt::print(stderr, "redoubt: the run for {} is overdue; start `redoubt run`\n", *day);
+    }
+    return 0;
+  }
+  if (options.run) {
+    std::vector<store::Run> found = runs.page(options.run, 1);
+    if (found.empty() || found[0].id != options.run) {
+      throw std::runtime_error(
+          fmt::format("there is no run {}; `redoubt reconcile --list` has them", *options.run));
+    }
+    print_run(options, runs, Report::of(std::move(found[0])));
+    return 0;
+  }
+  const Report report = run_now(options, context);
+  print_run(options, runs, report);
+  if (report.run.state == store::RunState::ok) return 0;
+  return report.run.state == store::RunState::differences ? 3 : 1;
+}
+
+}  // namespace redoubt::cli

@@ -1,0 +1,36 @@
+#include "core/csv.hpp"
+
+#include "core/text.hpp"
+
+namespace redoubt::csv {
+namespace {
+
+bool would_be_read_into(std::string_view cell) {
+  constexpr std::size_t shown_digits = 11;  // a longer number turns into 1.2E+11
+  const std::string_view bare = text::trim(cell);
+  if (cell.starts_with('\t') || cell.starts_with('\r') || bare.find_first_of("=+-@'") == 0)
+    return true;
+  if (bare.empty() || bare.find_first_not_of("0123456789.,-/:+eE% ") != std::string_view::npos)
+    return false;
+  const auto whole = text::to_integer(cell);
+  const bool survives = whole && std::to_string(*whole) == cell && cell.size() <= shown_digits;
+  return !survives && bare.find_first_of("0123456789.") == 0;
+}
+
+}  // namespace
+
+std::string record(const std::vector<std::string>& cells) {
+  std::string line;
+  for (const std::string& cell : cells) {
+    if (&cell != cells.data()) line += ',';
+    // Where the semicolon is the separator, an unquoted one would start a cell.
+    const bool quoted = cell.find_first_of(",;\"\r\n\t") != std::string::npos;
+    if (quoted) line += '"';
+    if (would_be_read_into(cell)) line += '\'';
+    for (const char c : cell) line.append(c == '"' ? 2 : 1, c);
+    if (quoted) line += '"';
+  }
+  return line;
+}
+
+}  // namespace redoubt::csv

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <sqlite3.h>
+
+#include "db/scan.hpp"
+
+namespace redoubt::db::sqlite {
+
+// By their declared types, which SQLite does not hold a value to.
+std::vector<Column> columns_of(sqlite3_stmt* statement);
+
+// Lasts until the next step.
+Cell cell_of(sqlite3_stmt* statement, int column);
+
+}  // namespace redoubt::db::sqlite

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "reconcile/peer.hpp"
+#include "reconcile/rows.hpp"
+#include "store/repairs.hpp"
+#include "store/runs.hpp"
+
+namespace redoubt::reconcile {
+
+// What a suspect turned out to be.
+struct Verdict {
+  std::string key;
+  bool in_flight = false;
+  std::optional<store::Difference::Kind> drift;
+  std::vector<std::string> columns;
+
+  // For a repair.
+  std::int64_t fence = 0;
+  std::optional<std::string> payload;
+  bool put_off = false;  // there was no room for its payload this time
+};
+
+// One topic's two queries, paired. It tells drift from a change that is on its way.
+class Examiner {
+ public:
+  // Throws Fault if the queries do not pair.
+  Examiner(const Site& site, const store::Session& session, const config::Topic& topic, Peer& peer,
+           std::optional<Timestamp> since);
+
+  const config::Topic& topic;
+  Peer& peer;
+  const Rows rows;
+  const Terms terms;
+  const store::Repairs outbox;
+
+  // How many keys examine() takes.
+  [[nodiscard]] std::size_t batch() const;
+  // One for each key, in their order.
+  [[nodiscard]] std::vector<Verdict> examine(Keys keys, bool for_repair) const;
+
+ private:
+  [[nodiscard]] Samples read_source(Keys keys, std::map<std::string, Verdict>& verdicts,
+                                    bool for_repair) const;
+  void compare_with_target(Keys keys, const Samples& own,
+                           std::map<std::string, Verdict>& verdicts) const;
+  void build_payloads(std::map<std::string, Verdict>& verdicts) const;
+};
+
+}  // namespace redoubt::reconcile

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <stdexcept>
+
+namespace redoubt::reconcile {
+
+// Something about a query stops its topic, and no other. The text names the query and the fix.
+class Fault : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The other side is away, or does not make sense. Nothing is repaired then.
+class PeerFailure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// The process is stopping, or nobody wants the result any more.
+class Interrupted : public std::runtime_error {
+ public:
+  Interrupted() : std::runtime_error("it was stopped before its end") {}
+};
+
+}  // namespace redoubt::reconcile

@@ -1,0 +1,151 @@
+#include "reconcile/message_check.hpp"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "core/random.hpp"
+#include "peer/fields.hpp"
+#include "store/census.hpp"
+#include "store/marks.hpp"
+#include "store/repairs.hpp"
+
+namespace redoubt::reconcile {
+namespace {
+
+using Kind = store::Difference::Kind;
+using Sent = store::Census::Sent;
+
+constexpr std::int64_t no_end = std::numeric_limits<std::int64_t>::max();
+
+// The outbox is read before the inbox, so whatever it calls CONFIRMED was applied in time to be
+// seen.
+class MessageCheck {
+ public:
+  MessageCheck(Work& work, Peer& peer, const std::vector<std::string>& topics)
+      : work_(work), peer_(peer), topics_(topics), counts_(work.report.messages) {}
+
+  void run() {
+    const std::int64_t last_id = store::Repairs(work_.session, "").last_id();
+    for (std::int64_t after = -no_end; after != no_end;) {
+      const std::vector<Sent> page = census_.sent(after);
+      after = compare(page, after, page.size() < limits::census_rows ? no_end : page.back().id.row);
+      work_.progress({"messages to " + peer_.name(), std::min(after, last_id), last_id});
+    }
+    advise();
+  }
+
+ private:
+  [[nodiscard]] bool is_expected(const Sent& row) const {
+    return row.confirmed_at == peer_.name() && std::ranges::count(topics_, row.topic) > 0;
+  }
+
+  // Returns the row id up to which it got.
+  std::int64_t compare(const std::vector<Sent>& page, std::int64_t after, std::int64_t last) {
+    std::uint64_t sum = 0;
+    for (const Sent& row : page) sum += is_expected(row) ? digest_of(row.id, seed_) : 0;
+    json::Writer request = request_for("census");
+    request.member("after", after)
+        .member("last", last)
+        .member("seed", static_cast<std::int64_t>(seed_));
+    write_texts(request.member("sum", static_cast<std::int64_t>(sum)), "topics", topics_);
+    const Body answer = peer_.call(std::move(request));
+
+    const std::int64_t reached = answer.integer("last");
+    if (reached <= after || reached > last)
+      throw PeerFailure("the receiver's census makes no sense");
+    const std::span covered(
+        page.begin(),
+        std::ranges::upper_bound(page, reached, {}, [](const Sent& row) { return row.id.row; }));
+    counts_.compared +=
+        std::ranges::count_if(covered, [&](const Sent& row) { return is_expected(row); });
+    if (!answer.has("same")) look_closer(covered, answer);
+    return reached;
+  }
+
+  void look_closer(std::span<const Sent> sent, const Body& answer) {
+    std::map<MessageId, store::Census::Received> inbox;
+    for (const json::View element : answer.list("messages")) {
+      const Body row(element);
+      const MessageId id = peer::read_id(element.find("id").value_or(element), "id");
+      inbox[id] = {.id = id, .topic = row.text("topic"), .applied = row.integer("applied") != 0};
+    }
+    const Body purged = answer.object("purged");
+    std::vector<store::Difference> found;
+    for (const Sent& row : sent) {
+      const auto theirs = inbox.extract(row.id);
+      if (!is_expected(row) || (theirs && theirs.mapped().applied)) continue;
+      if (!theirs && purged.has(row.topic) && row.id.created < purged.integer(row.topic)) continue;
+      earliest_missing_ = std::min(earliest_missing_, row.id.created);
+      if (++counts_.missing > limits::listed_messages) continue;
+      found.push_back({.topic = row.topic, .key = row.id.text(), .kind = Kind::missing_message});
+    }
+
+    // Those left over may have committed since the page was read.
+    std::vector<MessageId> strangers;
+    strangers.reserve(inbox.size());
+    for (const auto& [id, row] : inbox) strangers.push_back(id);
+    const std::set<MessageId> known = census_.known(strangers);
+    if (known.size() < strangers.size()) read_bounds();
+    for (const MessageId& id : strangers) {
+      if (known.contains(id) || was_cleaned_up(id)) continue;
+      earliest_unknown_ = std::min(earliest_unknown_, id.created);
+      if (++counts_.unknown > limits::listed_messages) continue;
+      found.push_back(
+          {.topic = inbox.at(id).topic, .key = id.text(), .kind = Kind::unknown_message});
+    }
+    if (earliest_unknown_ != no_end) marks_.add(restored_mark, work_.report.run.id);
+    work_.record(std::move(found));
+  }
+
+  // Afresh each time, since cleaning up goes on meanwhile.
+  void read_bounds() {
+    oldest_ = census_.oldest_confirmed();
+    trusted_ = marks_.find(trusted_mark).value_or(0);
+  }
+
+  // Cleaning up takes the oldest rows, and a restore the newest, whose ids then come round again.
+  [[nodiscard]] bool was_cleaned_up(const MessageId& id) const {
+    constexpr std::int64_t out_of_step = 50'000;  // ids and times are not taken at quite one moment
+    if (id.created < trusted_) return true;
+    if (!oldest_) return false;
+    const bool older = id.created <= oldest_->created;
+    const bool lower = id.row < oldest_->row;
+    return std::abs(id.created - oldest_->created) < out_of_step ? older || lower : older && lower;
+  }
+
+  void advise() {
+    std::vector<std::string>& advice = work_.report.advice;
+    if (earliest_missing_ != no_end) {
+      advice.push_back(fmt::format(
+          "{} lacks messages that it once applied, so the target looks restored from a backup. Run "
+          "`redoubt replay --since {}{}`, and then reconcile again.",
+          peer_.name(), rfc3339(from_micros(earliest_missing_)),
+          topics_.size() == 1 ? " --topic " + topics_[0] : ""));
+    }
+    if (earliest_unknown_ != no_end) {
+      advice.push_back(fmt::format("{} has messages, from {} on, that the source does not know.",
+                                   peer_.name(), rfc3339(from_micros(earliest_unknown_))));
+    }
+  }
+
+  Work& work_;
+  Peer& peer_;
+  const std::vector<std::string>& topics_;
+  MessageReport& counts_;
+  store::Census census_{work_.session};
+  store::Marks marks_{work_.session};
+  std::uint64_t seed_ = work_.site.seams.random.next();
+  std::optional<MessageId> oldest_;
+  std::int64_t trusted_ = 0;
+  std::int64_t earliest_missing_ = no_end;
+  std::int64_t earliest_unknown_ = no_end;
+};
+
+}  // namespace
+
+void check_messages(Work& work, Peer& peer, const std::vector<std::string>& topics) {
+  MessageCheck(work, peer, topics).run();
+}
+
+}  // namespace redoubt::reconcile

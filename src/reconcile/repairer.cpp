@@ -1,0 +1,180 @@
+#include "reconcile/repairer.hpp"
+
+#include <fmt/core.h>
+
+#include "store/leases.hpp"
+
+namespace redoubt::reconcile {
+namespace {
+
+using store::Difference;
+using Outcome = Difference::Outcome;
+using Batch = std::map<std::string, Difference*>;  // by key
+
+std::vector<std::string> keys_of(const Batch& batch) {
+  std::vector<std::string> keys;
+  keys.reserve(batch.size());
+  for (const auto& [key, difference] : batch) keys.push_back(key);
+  return keys;
+}
+
+// A batch at a time, so that the topic's own messages never queue behind a flood of repairs.
+class Repairer {
+ public:
+  Repairer(Work& work, const Examiner& examiner, TopicReport& counts)
+      : work_(work), examiner_(examiner), counts_(counts) {}
+
+  void run(std::int64_t first) {
+    const std::int64_t total = counts_.missing + counts_.different + counts_.extra;
+    for (std::int64_t done = 0; done < total;) {
+      work_.progress({"repairing " + counts_.topic, done, total});
+      const auto limit = std::min(examiner_.batch(), static_cast<std::size_t>(total - done));
+      std::vector<Difference> page = runs_.differences(work_.report.run.id, first + done, limit);
+      done += static_cast<std::int64_t>(limit);
+      Batch batch;
+      for (Difference& difference : page) {
+        if (type_for(difference.kind)) batch[difference.key] = &difference;
+      }
+      while (!batch.empty()) check(send(batch));
+      runs_.set_outcomes(work_.report.run.id, page);
+    }
+    advise();
+  }
+
+ private:
+  [[nodiscard]] const std::optional<std::string>& type_for(Difference::Kind kind) const {
+    const config::Comparison& settings = *examiner_.topic.reconcile;
+    return kind == Difference::Kind::extra ? settings.remove : settings.repair;
+  }
+
+  [[nodiscard]] std::string tag_of(const Difference& difference) const {
+    return fmt::format("repair-{}-{:x}", difference.seq, examiner_.terms.seed);
+  }
+
+  void conclude(Difference& difference, Outcome outcome, bool remains) {
+    difference.outcome = outcome;
+    ++outcomes_[outcome];
+    counts_.repaired += outcome == Outcome::repaired ? 1 : 0;
+    counts_.overtaken += outcome == Outcome::overtaken ? 1 : 0;
+    counts_.remaining -= remains ? 0 : 1;
+  }
+
+  // Looks at each row afresh. Leaves in `batch` those put off, and returns those sent.
+  Batch send(Batch& batch) {
+    std::vector<store::Repairs::Repair> repairs;
+    Batch sent;
+    for (Verdict& verdict : examiner_.examine(keys_of(batch), true)) {
+      if (verdict.drift && verdict.put_off) continue;
+      Difference& difference = *batch.extract(verdict.key).mapped();
+      if (!verdict.drift) {
+        conclude(difference, verdict.in_flight ? Outcome::overtaken : Outcome::gone, false);
+      } else if (!type_for(*verdict.drift) || !verdict.payload ||
+                 verdict.payload->size() > work_.site.config.max_payload) {
+        conclude(difference, Outcome::failed, true);
+      } else {
+        sent[verdict.key] = &difference;
+        repairs.push_back({tag_of(difference),
+                           {.type = *type_for(*verdict.drift),
+                            .key = verdict.key,
+                            .payload = std::move(*verdict.payload),
+                            .headers = fence_headers(verdict.fence)}});
+      }
+    }
+    insert(repairs, sent);
+    return sent;
+  }
+
+  void insert(std::span<const store::Repairs::Repair> repairs, Batch& sent) try {
+    examiner_.outbox.insert(repairs);
+  } catch (const db::Error& error) {
+    if (error.kind != db::Error::Kind::rejected) throw;
+    if (repairs.size() == 1) {
+      conclude(*sent.extract(*repairs[0].message.key).mapped(), Outcome::failed, true);
+      return;
+    }
+    insert(repairs.first(repairs.size() / 2), sent);
+    insert(repairs.subspan(repairs.size() / 2), sent);
+  }
+
+  [[nodiscard]] bool relay_runs() const {
+    return std::ranges::any_of(store::Leases(work_.session).all(), [&](const store::Lease& lease) {
+      return lease.live && lease.name == counts_.topic;
+    });
+  }
+
+  // Once a batch has been waited for in vain, no later one is.
+  std::map<std::string, store::Repairs::State> await(const Batch& sent) {
+    std::vector<std::string> tags;
+    for (const auto& [key, difference] : sent) tags.push_back(tag_of(*difference));
+    const Clock& clock = work_.site.seams.clock;
+    Instant moved = clock.steady();
+    for (std::int64_t before = std::ssize(sent);;) {
+      auto states = examiner_.outbox.states(tags);
+      const std::int64_t open = std::ranges::count_if(states, [](const auto& entry) {
+        return entry.second.status == store::Status::pending ||
+               entry.second.status == store::Status::sent;
+      });
+      if (open < std::exchange(before, open)) moved = clock.steady();
+      const Duration still = clock.steady() - moved;
+      patient_ &= open == 0 || (still < limits::repair_patience && (still < 2s || relay_runs()));
+      if (open == 0 || !patient_) return states;
+      work_.wait(std::clamp<Duration>(still / 4, 10ms + (25us * open), 500ms));
+    }
+  }
+
+  void check(const Batch& sent) {
+    if (sent.empty()) return;
+    auto states = await(sent);  // one that has gone was archived, and so had settled
+    Batch applied;
+    for (const auto& [key, difference] : sent) {
+      const store::Status status = states[key].status;
+      if (status == store::Status::confirmed) {
+        applied[key] = difference;
+      } else {
+        const bool over = status == store::Status::dead || status == store::Status::discarded;
+        conclude(*difference, over ? Outcome::failed : Outcome::queued, true);
+      }
+    }
+    for (const Verdict& verdict : examiner_.examine(keys_of(applied), false)) {
+      const bool remains = verdict.drift.has_value();
+      const Outcome if_applied = remains ? Outcome::failed : Outcome::repaired;
+      const bool lost = states[verdict.key].last_error == overtaken;
+      conclude(*applied.at(verdict.key), lost ? Outcome::overtaken : if_applied, remains);
+    }
+  }
+
+  void advise() {
+    if (const std::int64_t queued = outcomes_[Outcome::queued]; queued > 0) {
+      work_.report.advice.push_back(
+          fmt::format("Topic {}: {} repairs wait in the outbox; `redoubt status` says why.",
+                      counts_.topic, queued));
+    }
+    if (const std::int64_t failed = outcomes_[Outcome::failed]; failed > 0) {
+      work_.report.advice.push_back(
+          fmt::format("Topic {}: {} repairs failed. Check that each fits a message, and that its "
+                      "handler works and "
+                      "writes every column that is compared.",
+                      counts_.topic, failed));
+    }
+  }
+
+  Work& work_;
+  const Examiner& examiner_;
+  TopicReport& counts_;
+  store::Runs runs_{work_.session};
+  std::map<Outcome, std::int64_t> outcomes_;
+  bool patient_ = true;
+};
+
+}  // namespace
+
+void repair(Work& work, const Examiner& examiner, std::int64_t after, TopicReport& counts) {
+  Repairer(work, examiner, counts).run(after);
+}
+
+std::int64_t repairable(const config::Comparison& settings, const TopicReport& counts) {
+  return (settings.repair ? counts.missing + counts.different : 0) +
+         (settings.remove ? counts.extra : 0);
+}
+
+}  // namespace redoubt::reconcile

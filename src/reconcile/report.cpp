@@ -1,0 +1,101 @@
+#include "reconcile/report.hpp"
+
+#include <fmt/core.h>
+
+#include "reconcile/protocol.hpp"
+
+namespace redoubt::reconcile {
+namespace {
+
+std::optional<std::string> maybe_text(const Body& body, std::string_view name) {
+  return body.has(name) ? std::optional(body.text(name)) : std::nullopt;
+}
+
+}  // namespace
+
+Report Report::of(store::Run stored) {
+  const std::string findings = std::exchange(stored.report, {});
+  Report report{.run = std::move(stored)};
+  const Body body{json::View(json::problem(findings) ? std::string_view("{}") : findings)};
+  if (body.has("messages")) {
+    report.error = maybe_text(body, "error");
+    report.restored = maybe_text(body, "restored");
+    report.advice = body.texts("advice");
+    const Body messages = body.object("messages");
+    report.messages = {messages.integer("compared"), messages.integer("missing"),
+                       messages.integer("unknown")};
+    for (const json::View element : body.list("topics")) {
+      const Body topic(element);
+      report.topics.push_back({.topic = topic.text("topic"), .error = maybe_text(topic, "error")});
+      for (const auto& [name, count] : topic_counts)
+        report.topics.back().*count = topic.integer(name);
+    }
+  }
+  if (report.run.state == store::RunState::partial && !report.run.finished_at) {
+    report.error = "its process ended in mid-run";
+  }
+  return report;
+}
+
+std::int64_t Report::total(std::int64_t TopicReport::* count) const {
+  std::int64_t sum = 0;
+  for (const TopicReport& topic : topics) sum += topic.*count;
+  return sum;
+}
+
+void Report::write_findings(json::Writer& out) const {
+  out.member("error", error).member("restored", restored);
+  write_texts(out, "advice", advice);
+  out.name("messages").open('{').member("compared", messages.compared);
+  out.member("missing", messages.missing).member("unknown", messages.unknown).close('}');
+  out.name("topics").open('[');
+  for (const TopicReport& topic : topics) {
+    out.open('{').member("topic", topic.topic);
+    for (const auto& [name, count] : topic_counts) out.member(name, topic.*count);
+    out.member("error", topic.error).close('}');
+  }
+  out.close(']');
+}
+
+void Report::write(json::Writer& out) const {
+  out.member("run", run.id)
+      .member("state", store::run_state_names.of(run.state))
+      .member("day", run.day);
+  out.member("started_at", rfc3339(run.started_at));
+  out.member("finished_at",
+             run.finished_at ? std::optional(rfc3339(*run.finished_at)) : std::nullopt);
+  write_findings(out);
+}
+
+std::string Report::summary() const {
+  std::string text = fmt::format(
+      "reconciliation run {} ended {}. Messages: {} compared, {} missing, {} unknown.", run.id,
+      run.state == store::RunState::differences ? "with differences"
+                                                : store::run_state_names.of(run.state),
+      messages.compared, messages.missing, messages.unknown);
+  if (!topics.empty()) {
+    text += fmt::format(
+        " Rows: {} compared, {} missing, {} different, {} extra; {} repaired, {} remain.",
+        total(&TopicReport::compared), total(&TopicReport::missing), total(&TopicReport::different),
+        total(&TopicReport::extra), total(&TopicReport::repaired), total(&TopicReport::remaining));
+  }
+  if (error) text += fmt::format(" It stopped: {}.", *error);
+  // A topic's error may quote a key, so it stays in the report.
+  for (const TopicReport& topic : topics) {
+    if (topic.error) text += fmt::format(" Topic {} could not be compared.", topic.topic);
+  }
+  for (const std::string& line : advice) text += " " + line;
+  return text + fmt::format(" See `redoubt reconcile --show {}`", run.id);
+}
+
+void write_difference(json::Writer& out, const store::Difference& difference) {
+  out.open('{').member("topic", difference.topic).member("key", difference.key);
+  out.member("kind", store::difference_names.of(difference.kind));
+  write_texts(out, "columns", difference.columns);
+  out.member("outcome", difference.outcome
+                            ? std::optional(store::outcome_names.of(*difference.outcome))
+                            : std::nullopt);
+  out.close('}');
+}
+
+}  // namespace redoubt::reconcile

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+
+#include "core/json_writer.hpp"
+#include "store/runs.hpp"
+
+// What a run found. docs/reconciliation.md explains the fields.
+namespace redoubt::reconcile {
+
+struct MessageReport {
+  std::int64_t compared = 0;
+  std::int64_t missing = 0;
+  std::int64_t unknown = 0;
+};
+
+struct TopicReport {
+  std::string topic;
+  std::int64_t compared = 0;
+  std::int64_t missing = 0;
+  std::int64_t different = 0;
+  std::int64_t extra = 0;
+  std::int64_t repaired = 0;
+  std::int64_t bytes = 0;
+  std::int64_t in_flight = 0;
+  std::int64_t overtaken = 0;
+  std::int64_t remaining = 0;
+  std::optional<std::string> error;
+};
+
+inline constexpr auto topic_counts =
+    std::to_array<std::pair<std::string_view, std::int64_t TopicReport::*>>(
+        {{"compared", &TopicReport::compared},
+         {"missing", &TopicReport::missing},
+         {"different", &TopicReport::different},
+         {"extra", &TopicReport::extra},
+         {"repaired", &TopicReport::repaired},
+         {"bytes", &TopicReport::bytes},
+         {"in_flight", &TopicReport::in_flight},
+         {"overtaken", &TopicReport::overtaken},
+         {"remaining", &TopicReport::remaining}});
+
+struct Report {
+  store::Run run;
+  std::optional<std::string> error;
+  std::optional<std::string> restored;
+  std::vector<std::string> advice;
+  MessageReport messages;
+  std::vector<TopicReport> topics;
+
+  static Report of(store::Run stored);
+
+  // Over all topics.
+  [[nodiscard]] std::int64_t total(std::int64_t TopicReport::* count) const;
+  // Each adds members to an open object: all but the run's own, which is what is stored; and all.
+  void write_findings(json::Writer& out) const;
+  void write(json::Writer& out) const;
+  // A few sentences, for an alert.
+  [[nodiscard]] std::string summary() const;
+};
+
+void write_difference(json::Writer& out, const store::Difference& difference);
+
+}  // namespace redoubt::reconcile

@@ -1,0 +1,225 @@
+#include "reconcile/run.hpp"
+
+#include <fmt/core.h>
+
+#include <list>
+
+#include "peer/wire.hpp"
+#include "reconcile/message_check.hpp"
+#include "reconcile/repairer.hpp"
+#include "reconcile/suspects.hpp"
+#include "reconcile/turn.hpp"
+#include "store/marks.hpp"
+#include "store/outbox.hpp"
+
+namespace redoubt::reconcile {
+namespace {
+
+using store::RunState;
+
+// All is compared before anything is repaired, so that a failure anywhere can still stop that.
+class Run {
+ public:
+  Run(const Site& site, const store::Session& session, std::int64_t id, const Request& request)
+      : request_(request),
+        work_{.site = site,
+              .session = session,
+              .wait = request.wait,
+              .progress = request.progress,
+              .report = {.run = {.id = id}}} {}
+
+  Report perform() {
+    RunState state = RunState::failed;
+    try {
+      if (request_.trust_source) {
+        marks_.raise(trusted_mark, micros(store::Outbox(work_.session).now()));
+        marks_.remove(restored_mark);
+      }
+      for (const auto& [name, destination] : work_.site.config.destinations) {
+        if (destination.has_inbox()) compare_with(destination);
+      }
+      note_restores();
+      if (request_.repair && !report_.error && !source_restored_) repair_all();
+      state = outcome();
+    } catch (const Interrupted& stop) {
+      report_.error = stop.what();
+      state = RunState::partial;
+    } catch (const std::runtime_error& error) {
+      report_.error = error.what();
+    }
+    save(state);
+    return Report::of(runs_.page(report_.run.id, 1).at(0));
+  }
+
+ private:
+  // A topic with differences.
+  struct Drifted {
+    const config::Topic& topic;
+    Peer& peer;
+    std::size_t index;  // in the report
+    std::int64_t after;
+  };
+
+  void save(RunState state) {
+    json::Writer out;
+    report_.write_findings(out.open('{'));
+    runs_.save(report_.run.id, state, out.close('}').take());
+  }
+
+  void compare_with(const config::Destination& destination) try {
+    std::vector<std::string> topics;
+    for (const auto& [name, topic] : work_.site.config.topics) {
+      if (topic.to == destination.name && request_.topic.value_or(name) == name)
+        topics.push_back(name);
+    }
+    if (topics.empty()) return;
+    Peer& peer = peers_.emplace_back(work_.site, destination, work_.wait);
+    try {
+      check_messages(work_, peer, topics);
+    } catch (const Unsupported& skipped) {
+      report_.advice.push_back(fmt::format("Messages were not compared, as {}.", skipped.what()));
+    }
+    for (const std::string& name : topics) {
+      save(RunState::running);
+      const config::Topic& topic = work_.site.config.topics.at(name);
+      if (topic.reconcile) compare_rows(topic, peer);
+    }
+  } catch (const PeerFailure& failure) {
+    report_.error = failure.what();
+  } catch (const peer::Refusal& refusal) {
+    report_.error = fmt::format("destination {}: {}", destination.name, refusal.what());
+  }
+
+  // Counts its bytes, and lets a fault stop this topic alone.
+  static void on_topic(TopicReport& counts, const Peer& peer, const std::function<void()>& work) {
+    const std::int64_t bytes = peer.bytes();
+    try {
+      work();
+    } catch (const Fault& fault) {
+      counts.error = fault.what();
+    } catch (const db::Error& error) {
+      if (!error.is_about_encoding()) throw;
+      counts.error = fmt::format("the source's query failed: {}", error.what());
+    }
+    counts.bytes += peer.bytes() - bytes;
+  }
+
+  [[nodiscard]] std::int64_t rows_last_time(const std::string& topic) const {
+    for (store::Run& earlier : runs_.page(report_.run.id - 1, 10)) {
+      for (const TopicReport& counts : Report::of(std::move(earlier)).topics) {
+        if (counts.topic == topic && counts.compared > 0) return counts.compared;
+      }
+    }
+    return 0;
+  }
+
+  void compare_rows(const config::Topic& topic, Peer& peer) {
+    const Drifted drifted{topic, peer, report_.topics.size(), work_.recorded};
+    TopicReport& counts = report_.topics.emplace_back(TopicReport{.topic = topic.name});
+    on_topic(counts, peer, [&] {
+      std::optional<Timestamp> since;
+      if (topic.reconcile->window && !request_.full)
+        since = store::Outbox(work_.session).now() - *topic.reconcile->window;
+      const Examiner examiner(work_.site, work_.session, topic, peer, since);
+      counts.compared = find_suspects(work_, examiner, rows_last_time(topic.name), [&](Keys keys) {
+        record(examiner.examine(keys, false), counts);
+      });
+      if (repairable(*topic.reconcile, counts) > 0) drifted_.push_back(drifted);
+    });
+  }
+
+  void record(std::vector<Verdict> verdicts, TopicReport& counts) {
+    using Kind = store::Difference::Kind;
+    std::vector<store::Difference> found;
+    for (Verdict& verdict : verdicts) {
+      counts.in_flight += verdict.in_flight ? 1 : 0;
+      if (!verdict.drift) continue;
+      counts.missing += verdict.drift == Kind::missing ? 1 : 0;
+      counts.different += verdict.drift == Kind::different ? 1 : 0;
+      counts.extra += verdict.drift == Kind::extra ? 1 : 0;
+      ++counts.remaining;
+      found.push_back({.topic = counts.topic,
+                       .key = std::move(verdict.key),
+                       .kind = *verdict.drift,
+                       .columns = std::move(verdict.columns)});
+    }
+    work_.record(std::move(found));
+  }
+
+  void note_restores() {
+    const auto noticed = marks_.find(restored_mark);
+    source_restored_ = noticed.has_value();
+    if (report_.messages.missing > 0) report_.restored = "target";
+    if (!noticed) return;
+    report_.restored = report_.restored ? "both" : "source";
+    report_.advice.push_back(
+        fmt::format("The source looks restored from a backup (run {}), so nothing is repaired: "
+                    "that would erase real "
+                    "data. Recover from the target what the source lost, then run `redoubt "
+                    "reconcile --trust-source`.",
+                    *noticed));
+  }
+
+  void repair_all() {
+    for (const Drifted& drifted : drifted_) {
+      save(RunState::running);
+      TopicReport& counts = report_.topics[drifted.index];
+      const config::Comparison& settings = *drifted.topic.reconcile;
+      if (const std::int64_t due = repairable(settings, counts);
+          due > settings.max_repairs && !request_.force) {
+        report_.advice.push_back(
+            fmt::format("Topic {0}: {1} repairs are more than max_repairs, {2}, so none was made. "
+                        "If the source is "
+                        "right, run `redoubt reconcile {0} --repair --force`.",
+                        counts.topic, due, settings.max_repairs));
+        continue;
+      }
+      on_topic(counts, drifted.peer, [&] {
+        repair(work_, Examiner(work_.site, work_.session, drifted.topic, drifted.peer, {}),
+               drifted.after, counts);
+      });
+    }
+  }
+
+  [[nodiscard]] RunState outcome() const {
+    if (report_.error) return RunState::failed;
+    if (std::ranges::any_of(report_.topics,
+                            [](const TopicReport& topic) { return topic.error.has_value(); })) {
+      return RunState::partial;
+    }
+    return report_.restored || report_.total(&TopicReport::remaining) > 0 ? RunState::differences
+                                                                          : RunState::ok;
+  }
+
+  const Request& request_;
+  Work work_;
+  Report& report_ = work_.report;
+  store::Runs runs_{work_.session};
+  store::Marks marks_{work_.session};
+  std::list<Peer> peers_;
+  std::vector<Drifted> drifted_;
+  bool source_restored_ = false;
+};
+
+}  // namespace
+
+Report carry_out(const Site& site, const store::Session& session, std::int64_t run,
+                 const Request& request) {
+  return Run(site, session, run, request).perform();
+}
+
+Report run(const Site& site, const Request& request) {
+  Turn turn(site);
+  const Instant deadline = site.seams.clock.steady() + site.config.lease + 1s;
+  while (!turn.take()) {
+    if (site.seams.clock.steady() > deadline) {
+      throw std::runtime_error("another run is under way; `redoubt reconcile --list` shows it");
+    }
+    request.wait(200ms);
+  }
+  const store::Session session = site.connect();
+  return carry_out(site, session, store::Runs(session).add({}, turn.owner(), RunState::running),
+                   request);
+}
+
+}  // namespace redoubt::reconcile

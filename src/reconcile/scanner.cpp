@@ -1,0 +1,69 @@
+#include "reconcile/scanner.hpp"
+
+#include "peer/wire.hpp"
+#include "reconcile/fault.hpp"
+
+namespace redoubt::reconcile {
+
+void Scanner::drop_if(const std::function<bool(const Job&)>& unwanted) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(jobs_, [&](const auto& job) { return job->dropped = unwanted(*job); });
+}
+
+void Scanner::add(std::shared_ptr<Job> job) {
+  drop_if(
+      [&](const Job& other) { return other.source == job->source && other.topic == job->topic; });
+  job->watched = site_.seams.clock.steady();
+  const std::scoped_lock lock(mutex_);
+  if (jobs_.size() >= limits::open_scans) {
+    throw peer::Refusal(503, "too many sources reconcile at once; give them different times");
+  }
+  jobs_.push_back(std::move(job));
+  bell()->ring();
+}
+
+std::shared_ptr<const Scanner::Job> Scanner::find(const std::string& source,
+                                                  const std::string& name) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& job : jobs_) {
+    if (job->source != source || job->name != name) continue;
+    job->watched = site_.seams.clock.steady();
+    return job;
+  }
+  return nullptr;
+}
+
+void Scanner::drop(const std::string& source, const std::string& name) {
+  drop_if([&](const Job& job) { return job.source == source && job.name == name; });
+}
+
+bool Scanner::is_abandoned(const Job& job) const {
+  return site_.seams.clock.steady() - job.watched.load() > limits::unwatched_scan_time;
+}
+
+void Scanner::scan(Job& job) {
+  const Wait wait = [&](Duration time) {
+    if (time > 0s) bell()->wait(time);
+    if (stopping_ || job.dropped || is_abandoned(job)) throw Interrupted();
+  };
+  try {
+    Rows(site_, job.query, job.source, target)
+        .scan(job.terms, job.spool, wait, [&](std::int64_t rows) { job.rows = rows; });
+  } catch (const std::exception&) {
+    job.failure = std::current_exception();
+  }
+  job.done = true;
+}
+
+Duration Scanner::step() {
+  drop_if([&](const Job& job) { return is_abandoned(job); });
+  std::unique_lock lock(mutex_);
+  const auto next = std::ranges::find_if(jobs_, [](const auto& job) { return !job->done; });
+  if (next == jobs_.end()) return 1min;
+  const std::shared_ptr<Job> job = *next;
+  lock.unlock();
+  scan(*job);
+  return 0s;
+}
+
+}  // namespace redoubt::reconcile

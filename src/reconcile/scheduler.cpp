@@ -1,0 +1,80 @@
+#include "reconcile/scheduler.hpp"
+
+#include <fmt/core.h>
+
+#include "reconcile/fault.hpp"
+#include "reconcile/run.hpp"
+#include "reconcile/turn.hpp"
+#include "store/marks.hpp"
+#include "store/outbox.hpp"
+
+namespace redoubt::reconcile {
+namespace {
+
+constexpr std::string_view schedule_mark = "schedule";  // the last day covered, from 1970-01-01
+constexpr Duration look_again = 5s;
+
+std::string day_text(std::int64_t day) { return rfc3339(Timestamp{24h * day}).substr(0, 10); }
+
+std::int64_t day_due_at(Timestamp now, const config::Reconcile& settings) {
+  return due_day(now, *settings.at, settings.zone.value_or(Zone())).time_since_epoch().count();
+}
+
+}  // namespace
+
+std::chrono::sys_days due_day(Timestamp now, Duration at, const Zone& zone) {
+  const auto today = std::chrono::floor<std::chrono::days>(zone.local(now));
+  return std::chrono::sys_days{today} - std::chrono::days{now < zone.instant(today + at) ? 1 : 0};
+}
+
+std::optional<std::string> overdue_day(const config::Config& config,
+                                       const store::Session& session) {
+  if (!config.reconcile.at) return std::nullopt;
+  const std::int64_t due = day_due_at(store::Outbox(session).now() - 1min, config.reconcile);
+  if (store::Marks(session).find(schedule_mark).value_or(due) >= due) return std::nullopt;
+  return day_text(due);
+}
+
+std::optional<std::int64_t> Scheduler::claim(std::int64_t day, const std::string& owner) {
+  const store::Marks marks(session_);
+  const store::Runs runs(session_);
+  db::Transaction transaction(session_.connection());
+  const std::int64_t covered = marks.find(schedule_mark).value_or(day);
+  if (covered >= day) return std::nullopt;
+  marks.raise(schedule_mark, day);
+  for (auto missed = std::max(covered + 1, day - limits::listed_missed_days); missed < day;
+       ++missed) {
+    runs.add(day_text(missed), owner, store::RunState::missed);
+  }
+  const std::int64_t run = runs.add(day_text(day), owner, store::RunState::running);
+  transaction.commit();
+  if (covered + 1 < day) {
+    alerts_.tell(
+        fmt::format("reconciliation did not run from {} to {}, as no relay did; it catches up now. "
+                    "See `redoubt reconcile --list`",
+                    day_text(covered + 1), day_text(day - 1)),
+        true);
+  }
+  return run;
+}
+
+Duration Scheduler::step() {
+  const std::int64_t due = day_due_at(store::Outbox(session_).now(), site_.config.reconcile);
+  const store::Marks marks(session_);
+  const auto covered = marks.find(schedule_mark);
+  if (!covered) marks.add(schedule_mark, due);
+  if (covered.value_or(due) >= due) return look_again;
+
+  Turn turn(site_);
+  const auto run = turn.take() ? claim(due, turn.owner()) : std::nullopt;
+  if (!run) return look_again;
+  const Wait wait = [this](Duration time) {
+    if (time > 0s) bell()->wait(time);
+    if (stopping_) throw Interrupted();
+  };
+  const Report report = carry_out(site_, session_, *run, {.repair = true, .wait = wait});
+  alerts_.tell(report.summary(), report.run.state != store::RunState::ok);
+  return look_again;
+}
+
+}  // namespace redoubt::reconcile

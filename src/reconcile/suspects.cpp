@@ -1,0 +1,145 @@
+#include "reconcile/suspects.hpp"
+
+#include <unordered_map>
+
+#include "core/random.hpp"
+#include "log/log.hpp"
+
+namespace redoubt::reconcile {
+namespace {
+
+// Balances the sums that are sent for a part against the keys that come back for a bucket.
+constexpr std::int64_t bucket_rows = 48;
+constexpr std::int64_t most_buckets = 65536;
+
+class Search {
+ public:
+  Search(Work& work, const Examiner& examiner)
+      : work_(work), examiner_(examiner), peer_(examiner.peer) {}
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
+
+  ~Search() {
+    try {
+      if (!peer_failed_) peer_.call(request("end"));
+    } catch (const std::exception& error) {
+      log::debug("the receiver is left to drop its scan by itself: {}", error.what());
+    }
+  }
+
+  std::int64_t run(std::int64_t expected_rows, const std::function<void(Keys)>& take) try {
+    const Digests theirs = scan_both(expected_rows);
+    const std::size_t batch = examiner_.batch();
+    for (std::size_t part = 0; part < Spool::parts; ++part) {
+      if (spool_.sums()[part] != theirs[part]) narrow(part);
+      const bool last = part + 1 == Spool::parts;
+      while (suspects_.size() >= batch || (last && !suspects_.empty())) {
+        const std::size_t count = std::min(batch, suspects_.size());
+        take(Keys(suspects_).last(count));
+        suspects_.resize(suspects_.size() - count);
+        if (!last) keep_in_touch();
+      }
+      work_.progress(
+          {"comparing " + examiner_.topic.name, static_cast<std::int64_t>(part) + 1, Spool::parts});
+    }
+    return rows_[source];
+  } catch (const PeerFailure&) {
+    peer_failed_ = true;
+    throw;
+  }
+
+ private:
+  [[nodiscard]] json::Writer request(std::string_view op) const {
+    json::Writer out = request_for(op);
+    out.member("scan", name_);
+    return out;
+  }
+
+  // The sums, once it is done.
+  std::optional<Digests> ask_progress() {
+    const Body answer = peer_.call(request("progress"));
+    asked_ = clock_.steady();
+    rows_[target] = answer.integer("rows");
+    return answer.has("sums") ? std::optional(answer.digests("sums")) : std::nullopt;
+  }
+
+  // So that the receiver keeps its scan, and its failure is noticed early.
+  void keep_in_touch() {
+    if (clock_.steady() - asked_ > 2s) ask_progress();
+  }
+
+  Digests scan_both(std::int64_t expected_rows) {
+    json::Writer start = request("start");
+    write_terms(start.member("topic", examiner_.topic.name), examiner_.terms);
+    const Instant began = asked_ = clock_.steady();
+    peer_.call(std::move(start));
+    examiner_.rows.scan(examiner_.terms, spool_, work_.wait, [&](std::int64_t rows) {
+      rows_[source] = rows;
+      keep_in_touch();
+      work_.progress({"scanning " + examiner_.topic.name, rows, expected_rows});
+    });
+    while (true) {
+      if (auto sums = ask_progress()) {
+        if (sums->size() != Spool::parts) throw PeerFailure("the receiver's sums make no sense");
+        return std::move(*sums);
+      }
+      const Duration waited = clock_.steady() - began;
+      if (waited > limits::scan_time) throw PeerFailure("the receiver's scan does not end");
+      work_.progress({"scanning " + examiner_.topic.name + " at " + peer_.name(), rows_[target],
+                      rows_[source]});
+      work_.wait(std::clamp<Duration>(waited / 20, 5ms, 2s));
+    }
+  }
+
+  void narrow(std::size_t index) {
+    const Spool::Part part = spool_.load(index);
+    const std::int64_t rows = std::max(rows_[source], rows_[target]) / std::int64_t{Spool::parts};
+    const Digests sums = part.sums(
+        static_cast<std::size_t>(std::clamp<std::int64_t>(rows / bucket_rows, 1, most_buckets)));
+    for (std::size_t first = 0; first < sums.size();) {
+      json::Writer ask = request("buckets");
+      ask.member("part", static_cast<std::int64_t>(index))
+          .member("first", static_cast<std::int64_t>(first));
+      write_digests(ask, "sums", sums);
+      const Body answer = peer_.call(std::move(ask));
+      pick(part, sums.size(), answer);
+      first = std::max(first + 1, answer.index("next", sums.size() + 1));
+    }
+  }
+
+  void pick(const Spool::Part& part, std::size_t buckets, const Body& answer) {
+    const std::vector<std::string> keys = answer.texts("keys");
+    const Digests digests = answer.digests("digests");
+    if (keys.size() != digests.size()) throw PeerFailure("the receiver's digests make no sense");
+    std::unordered_map<std::string_view, std::uint64_t> theirs;
+    for (std::size_t i = 0; i < keys.size(); ++i) theirs[keys[i]] = digests[i];
+    for (const json::View bucket : answer.list("differing")) {
+      for (const Spool::Entry& entry :
+           part.bucket(static_cast<std::size_t>(bucket.integer().value_or(-1)), buckets)) {
+        const auto other = theirs.extract(entry.key);
+        if (!other || other.mapped() != entry.digest) suspects_.emplace_back(entry.key);
+      }
+    }
+    for (const auto& [key, digest] : theirs) suspects_.emplace_back(key);
+  }
+
+  Work& work_;
+  const Examiner& examiner_;
+  Peer& peer_;
+  const Clock& clock_ = work_.site.seams.clock;
+  std::string name_ = work_.site.seams.random.token();
+  Spool spool_;
+  std::array<std::int64_t, 2> rows_{};
+  Instant asked_;
+  std::vector<std::string> suspects_;
+  bool peer_failed_ = false;
+};
+
+}  // namespace
+
+std::int64_t find_suspects(Work& work, const Examiner& examiner, std::int64_t expected_rows,
+                           const std::function<void(Keys)>& take) {
+  return Search(work, examiner).run(expected_rows, take);
+}
+
+}  // namespace redoubt::reconcile

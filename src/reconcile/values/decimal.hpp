@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace redoubt::reconcile {
+
+// A number of any length, as digits × 10^exponent with no zero at either end of the digits.
+class Decimal {
+ public:
+  static std::optional<Decimal> parse(std::string_view text);
+
+  // Both round half away from zero, as the engines do.
+  void round_to_scale(int places) { keep(magnitude() + places); }
+  void round_to_digits(int digits) { keep(digits); }
+
+  // How many digits stand before the point; zero or less below 1.
+  [[nodiscard]] std::int64_t magnitude() const { return std::ssize(digits_) + exponent_; }
+  [[nodiscard]] bool is_whole() const { return exponent_ >= 0; }
+
+  // One spelling for each value, such as -15e-1.
+  void append_to(std::string& out) const;
+
+ private:
+  void keep(std::int64_t count);
+  void drop_trailing_zeros();
+
+  bool negative_ = false;
+  std::string digits_;
+  std::int64_t exponent_ = 0;
+};
+
+}  // namespace redoubt::reconcile

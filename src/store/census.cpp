@@ -1,0 +1,71 @@
+#include "store/census.hpp"
+
+#include "core/limits.hpp"
+
+namespace redoubt::store {
+namespace {
+
+MessageId read_id(Cells& cells) {
+  return {.row = cells.integer(), .created = std::max<std::int64_t>(cells.integer(), 0)};
+}
+
+}  // namespace
+
+std::vector<Census::Sent> Census::sent(std::int64_t after) const {
+  std::vector<Sent> rows;
+  const Args args{{"after", after}, {"limit", count(limits::census_rows)}};
+  for (db::Row& row : session_.run("census_outbox", args).rows) {
+    Cells cells(row);
+    rows.push_back(
+        {.id = read_id(cells), .topic = cells.text(), .confirmed_at = cells.maybe_text()});
+  }
+  return rows;
+}
+
+std::set<MessageId> Census::known(std::span<const MessageId> ids) const {
+  std::set<MessageId> found;
+  if (ids.empty()) return found;
+  db::List rows;
+  for (const MessageId& id : ids) rows.emplace_back(id.row);
+  for (db::Row& row : session_.run("census_known", {{"ids", std::move(rows)}}).rows) {
+    Cells cells(row);
+    found.insert(read_id(cells));
+  }
+  return found;
+}
+
+std::optional<MessageId> Census::oldest_confirmed() const {
+  db::Result result = session_.run("census_oldest");
+  if (result.rows.empty()) return std::nullopt;
+  Cells cells(result.rows.front());
+  return read_id(cells);
+}
+
+Census::Stretch Census::received(const std::string& source, std::int64_t after,
+                                 std::int64_t last) const {
+  constexpr std::size_t limit = limits::request_messages;
+  db::Result result =
+      session_.run("census_inbox", {{"after", after}, {"last", last}, {"limit", count(limit)}});
+  Stretch stretch{.last = last};
+  // A row id may belong to several messages, and the page may have ended among them.
+  if (result.rows.size() == limit) {
+    db::Row final = result.rows.back();
+    stretch.last = std::max(Cells(final).integer() - 1, after + 1);
+  }
+  for (db::Row& row : result.rows) {
+    Cells cells(row);
+    Received entry{.id = read_id(cells), .topic = cells.text()};
+    if (cells.text() != source || entry.id.row > stretch.last) continue;
+    entry.applied = cells.text() == "APPLIED";
+    stretch.rows.push_back(std::move(entry));
+  }
+  // Afterwards, so that a row which a purge took is below the mark.
+  for (db::Row& row : session_.run("floors_purged", {{"source", source}}).rows) {
+    Cells cells(row);
+    std::int64_t& mark = stretch.purged[cells.text()];
+    mark = cells.integer();
+  }
+  return stretch;
+}
+
+}  // namespace redoubt::store

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "store/search.hpp"
+#include "store/session.hpp"
+
+namespace redoubt::store {
+
+using TopicNames = std::set<std::string, std::less<>>;
+
+// redoubt_marks: the few facts that all instances share, each a name and a number.
+class Marks {
+ public:
+  explicit Marks(const Session& session) : session_(session) {}
+
+  [[nodiscard]] std::optional<std::int64_t> find(std::string_view name) const;
+  void add(std::string_view name, std::int64_t value) const;    // unless it is there
+  void raise(std::string_view name, std::int64_t value) const;  // or adds; never lowers
+  void remove(std::string_view name) const;
+
+  [[nodiscard]] TopicNames paused(Side side) const;
+  void set_paused(Side side, const std::string& topic, bool paused) const;
+
+  // paused(), for a round trip that is made anyway.
+  void ask_paused(Script& script, Side side) const;
+  static TopicNames read_paused(db::Result& result);
+
+ private:
+  const Session& session_;
+};
+
+std::string pause_mark(Side side, const std::string& topic);
+
+}  // namespace redoubt::store

@@ -1,0 +1,50 @@
+#include "store/repairs.hpp"
+
+namespace redoubt::store {
+namespace {
+
+db::List list_of(Repairs::Keys keys) { return {keys.begin(), keys.end()}; }
+
+void collect(db::Result result, std::set<std::string>& found) {
+  for (db::Row& row : result.rows) found.insert(Cells(row).text());
+}
+
+}  // namespace
+
+std::int64_t Repairs::last_id() const {
+  return Cells(session_.run("repairs_last_id").rows.at(0)).integer();
+}
+
+void Repairs::unsettled(Keys keys, std::set<std::string>& found) const {
+  collect(session_.run("repairs_unsettled_keys", {{"topic", topic_}, {"keys", list_of(keys)}}),
+          found);
+}
+
+void Repairs::newer_than(std::int64_t id, Keys keys, std::set<std::string>& found) const {
+  collect(session_.run("repairs_newer_keys",
+                       {{"topic", topic_}, {"after", id}, {"keys", list_of(keys)}}),
+          found);
+}
+
+void Repairs::insert(std::span<const Repair> repairs) const {
+  db::List rows;
+  for (const auto& [tag, message] : repairs) {
+    rows.emplace_back(
+        db::List{topic_, message.key, message.type, message.payload, message.headers, tag});
+  }
+  if (!rows.empty()) session_.run("repairs_insert", {{"rows", std::move(rows)}});
+}
+
+std::map<std::string, Repairs::State> Repairs::states(Keys tags) const {
+  std::map<std::string, State> found;
+  for (db::Row& row :
+       session_.run("repairs_states", {{"topic", topic_}, {"tags", list_of(tags)}}).rows) {
+    Cells cells(row);
+    State& state = found[cells.text()];
+    state = {.status = status_names.parse(cells.text()).value_or(Status::pending),
+             .last_error = cells.maybe_text()};
+  }
+  return found;
+}
+
+}  // namespace redoubt::store

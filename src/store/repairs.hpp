@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+
+#include "core/message.hpp"
+#include "store/outbox_row.hpp"
+#include "store/session.hpp"
+
+namespace redoubt::store {
+
+// What reconciliation asks of one topic's outbox rows, and adds to them.
+class Repairs {
+ public:
+  using Keys = std::span<const std::string>;
+
+  Repairs(const Session& session, std::string topic)
+      : session_(session), topic_(std::move(topic)) {}
+
+  [[nodiscard]] std::int64_t last_id() const;
+  // Each adds to `found` the keys that have such a message.
+  void unsettled(Keys keys, std::set<std::string>& found) const;
+  void newer_than(std::int64_t id, Keys keys, std::set<std::string>& found) const;
+
+  struct Repair {
+    std::string tag;  // its dedupe_key, by which it is found again
+    Message message;
+  };
+  void insert(std::span<const Repair> repairs) const;
+
+  struct State {
+    Status status = Status::confirmed;
+    std::optional<std::string> last_error;
+  };
+  [[nodiscard]] std::map<std::string, State> states(Keys tags) const;  // by key
+
+ private:
+  const Session& session_;
+  std::string topic_;
+};
+
+}  // namespace redoubt::store

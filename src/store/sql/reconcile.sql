@@ -1,0 +1,67 @@
+-- name: census_outbox
+SELECT id, {micros created_at}, topic, CASE WHEN status = 'CONFIRMED' THEN destination END
+FROM redoubt_outbox {by_id} WHERE id > :after ORDER BY id LIMIT :limit
+
+-- name: census_known
+SELECT id, {micros created_at} FROM redoubt_outbox {by_id} WHERE id IN (:ids)
+
+-- name: census_oldest
+SELECT id, {micros created_at} FROM redoubt_outbox {by_id} WHERE status = 'CONFIRMED' ORDER BY id LIMIT 1
+
+-- name: census_inbox
+SELECT row_id, created_micros, topic, source, status FROM redoubt_inbox {by_primary}
+WHERE row_id > :after AND row_id <= :last ORDER BY row_id LIMIT :limit
+
+-- name: inbox_fences
+-- The sum is store::fence_weight's.
+SELECT msg_key, SUM(CASE WHEN status = 'APPLIED' THEN row_id % 1000000007 + 1 ELSE 0 END),
+  count(CASE WHEN status IN ('QUEUED', 'CALLING') THEN 1 END)
+FROM redoubt_inbox {by_index redoubt_inbox_key}
+WHERE msg_key IN (:keys) AND topic = :topic AND source = :source GROUP BY msg_key
+
+-- name: repairs_last_id
+SELECT max(id) FROM redoubt_outbox
+
+-- name: repairs_unsettled_keys
+SELECT DISTINCT msg_key FROM {by_key} AND msg_key IN (:keys) AND topic = :topic
+
+-- name: repairs_newer_keys
+SELECT DISTINCT msg_key FROM redoubt_outbox {by_id}
+WHERE id > :after AND COALESCE(topic, '') = :topic AND COALESCE(msg_key, '') IN (:keys) AND msg_key IS NOT NULL
+
+-- name: repairs_insert
+INSERT INTO redoubt_outbox (topic, msg_key, msg_type, payload, headers, dedupe_key) VALUES :rows
+
+-- name: repairs_states
+SELECT msg_key, status, last_error FROM redoubt_outbox {by_index redoubt_outbox_dedupe}
+WHERE topic = :topic AND dedupe_key IN (:tags)
+
+-- name: runs_next
+SELECT COALESCE(max(id), 0) + 1 FROM redoubt_runs
+
+-- name: runs_add
+INSERT INTO redoubt_runs (id, day, owner, state, started_at, report)
+VALUES (:run, :day, :owner, :state, {now}, :report)
+
+-- name: runs_save
+UPDATE redoubt_runs SET state = :state, report = :report,
+  finished_at = CASE WHEN :finished THEN {now} END
+WHERE id = :run
+
+-- name: runs_page
+-- A run whose lease has lapsed was cut off.
+SELECT id, day,
+  CASE WHEN state = 'running' AND NOT EXISTS (
+    SELECT 1 FROM redoubt_leases l WHERE l.owner = r.owner AND l.expires_at > {now}) THEN 'partial' ELSE state END,
+  {micros started_at}, {micros finished_at}, report
+FROM redoubt_runs r WHERE id <= :last ORDER BY id DESC LIMIT :limit
+
+-- name: differences_add
+INSERT INTO redoubt_differences (run, seq, topic, msg_key, kind, differing) VALUES :rows
+
+-- name: differences_page
+SELECT seq, topic, msg_key, kind, differing, outcome FROM redoubt_differences {by_primary}
+WHERE run = :run AND seq > :after ORDER BY seq LIMIT :limit
+
+-- name: differences_outcome
+UPDATE redoubt_differences {by_primary} SET outcome = :outcome WHERE run = :run AND seq IN (:seqs)
