@@ -28,7 +28,7 @@ def report(runs: Sequence[Figure]) -> bool:
     """Prints one figure's median, and says whether it meets its target."""
     figure, values = runs[0], [run.value for run in runs]
     median = statistics.median(values)
-    digits = 0 if median >= 100 else 1
+    digits = 0 if median >= 100 else 1 if median >= 10 else 2
     line = f"  {figure.name:<24}{median:>10,.{digits}f} {figure.unit:<6}"
     if len(values) > 1:
         line += f" ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
@@ -67,7 +67,9 @@ def main() -> int:
             continue
         with closing(Servers(durable=True)) as servers:
             ((version,),) = servers.get(engine).administer("SELECT version()")
-            print(f"\n{engine} to {engine}, on one server: {version.partition(' (')[0]}")
+            print(
+                f"\n{engine} to {engine} on one server, unless said: {version.partition(' (')[0]}"
+            )
             for case in cases:
                 print(f"\n{case}: {CASES[case].__doc__}", flush=True)
                 runs = [measure(servers, case, engine, options.scale) for _ in range(options.runs)]

@@ -8,10 +8,14 @@ from tests.harness.world import World
 from .baseline import row_at_a_time
 from .kafka import consume, produce, warm_broker
 from .pipeline import Pipeline
+from .reconcile import compare
 from .workload import Workload
 
 TIMES_BASELINE = 10
 MEMORY_MIB = 64
+TIMES_DUMP = 3
+WIRE_PERCENT = 1
+RECONCILE_MIB = 256
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,41 @@ def kafka_backlog(world: World, engine: str, scale: float) -> list[Figure]:
     ]
 
 
-_ANY_ENGINE = (drain, shared_keys, backlog, old_transaction)
+def _against_dumps(
+    world: World, engine: str, rows: int, differing: int, few: bool = True
+) -> list[Figure]:
+    """The targets for time and bytes hold where few rows differ."""
+    run = compare(world, engine, rows, differing)
+    ratio, share = run.seconds / run.dump_seconds, 100 * run.wire_bytes / run.table_bytes
+    return [
+        Figure("dumping both tables", run.dump_seconds, "s"),
+        Figure("Redoubt", run.seconds, "s"),
+        Figure("ratio", ratio, "times", under=TIMES_DUMP if few else None),
+        Figure("the table, dumped", run.table_bytes / 2**20, "MiB"),
+        Figure("on the wire", share, "%", under=WIRE_PERCENT if few else None),
+        Figure("command's peak memory", run.command_mib, "MiB", under=RECONCILE_MIB),
+        Figure("receiver's peak memory", run.receiver_mib, "MiB", under=RECONCILE_MIB),
+    ]
+
+
+def reconcile(world: World, engine: str, scale: float) -> list[Figure]:
+    """A million rows of 8 columns, of which 100 differ, against PostgreSQL."""
+    return _against_dumps(world, engine, _scaled(1_000_000, scale), _scaled(100, scale))
+
+
+def reconcile_large(world: World, engine: str, scale: float) -> list[Figure]:
+    """Ten million rows, of which 1,000 differ, against PostgreSQL."""
+    return _against_dumps(world, engine, _scaled(10_000_000, scale), _scaled(1000, scale))
+
+
+def reconcile_third(world: World, engine: str, scale: float) -> list[Figure]:
+    """A million rows, of which a third differ, against PostgreSQL."""
+    rows = _scaled(1_000_000, scale)
+    return _against_dumps(world, engine, rows, _scaled(rows, 1 / 3), few=False)
+
+
+_RECONCILING = (reconcile, reconcile_large, reconcile_third)
+_ANY_ENGINE = (drain, shared_keys, backlog, old_transaction, *_RECONCILING)
 _POSTGRES_ONLY = (to_kafka, through_kafka, kafka_backlog)
 CASES: dict[str, Callable[[World, str, float], list[Figure]]] = {
     case.__name__.replace("_", "-"): case for case in (*_ANY_ENGINE, *_POSTGRES_ONLY)

@@ -60,6 +60,35 @@ def command(
     return done
 
 
+class Background:
+    """A command that runs while the test goes on."""
+
+    def __init__(self, process: subprocess.Popen[bytes], output: Path) -> None:
+        self.process = process
+        self._output = output
+
+    @property
+    def running(self) -> bool:
+        return self.process.poll() is None
+
+    def json(self, expect: int | None = 0, within: float = 2 * PATIENCE) -> Any:
+        """Waits for its end."""
+        code = self.process.wait(within)
+        text = self._output.read_text()
+        assert expect in (None, code), f"{self.process.args!r} exited {code}, not {expect}:\n{text}"
+        return json.loads(text)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+
+def peak_mib(pid: int) -> float:
+    """0 once the process has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
 class Redoubt:
     """`config` may be changed at any time; it is written out for each command and start."""
 
@@ -69,6 +98,7 @@ class Redoubt:
         self.config = config
         self.env: dict[str, str] = {}
         self.process: subprocess.Popen[bytes] | None = None
+        self._background: list[Background] = []
         self._log_path = path.with_suffix(".log")
         self._log_path.touch()
 
@@ -96,8 +126,26 @@ class Redoubt:
         done = self._command(arguments, expect, stdin)
         return done.stdout + done.stderr
 
-    def json(self, *arguments: object, expect: int = 0, stdin: str = "") -> Any:
+    def json(self, *arguments: object, expect: int | None = 0, stdin: str = "") -> Any:
         return json.loads(self._command((*arguments, "--json"), expect, stdin).stdout)
+
+    def stdout(self, *arguments: object, expect: int = 0) -> str:
+        return self._command(arguments, expect, "").stdout
+
+    def background(self, *arguments: object, errors: int | None = None) -> Background:
+        """Starts a command with --json. Its standard error goes to `errors`, or else to `log`."""
+        output = self.path.with_suffix(f".{len(self._background)}.json")
+        with output.open("wb") as out, self._log_path.open("ab") as log:
+            process = subprocess.Popen(
+                [BINARY, "-c", self.write(), *map(str, arguments), "--json"],
+                cwd=self.path.parent,
+                env=environment(self.env),
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=errors or log,
+            )
+        self._background.append(Background(process, output))
+        return self._background[-1]
 
     def _command(
         self, arguments: tuple[object, ...], expect: int | None, stdin: str
@@ -151,6 +199,8 @@ class Redoubt:
 
     def close(self) -> None:
         """Fails if the process ended when nobody asked it to."""
+        for each in self._background:
+            each.kill()
         if self.process:
             code = self.process.poll()
             assert code is None, (
@@ -174,5 +224,4 @@ class Redoubt:
 
     def peak_mib(self) -> float:
         assert self.process
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return peak_mib(self.process.pid)

@@ -1,0 +1,179 @@
+"""The outbox against the inbox, and either side restored from a backup."""
+
+import re
+import shlex
+
+import pytest
+
+from tests.harness.database import spread
+from tests.harness.dumps import dump, restore
+from tests.harness.mirror import Mirror, counts, key, kinds, orders, reconcile
+from tests.harness.waiting import wait_for
+
+DUMPED_ENGINES = ["sqlite", "postgres", "mariadb"]
+
+
+def messages(report):
+    return tuple(report["messages"][name] for name in ("compared", "missing", "unknown"))
+
+
+def message_id(relay, row):
+    return relay.json("show", row)["message_id"]
+
+
+def confirmed(world, count, source="sqlite", target="sqlite"):
+    """Each message is a day younger than the one before."""
+    relay, receiver = world.pair(source, target)
+    for n in range(1, count + 1):
+        relay.db.send(f"k{n}", n, created_at=f"2026-01-{n:02} 12:00:00.000")
+    relay.db.wait_counts(CONFIRMED=count)
+    return relay, receiver
+
+
+def test_messages_are_compared_with_no_set_up(world, engine):
+    relay, receiver = world.pair(engine, engine)
+    relay.db.send_all([*spread(3000, keys=500), (None, 3000)])
+    relay.db.wait_counts(CONFIRMED=3001)
+    report = reconcile(relay)
+    assert (messages(report), report["topics"], report["restored"]) == ((3001, 0, 0), [], None)
+
+    lost, forgotten = message_id(relay, 1234), message_id(relay, 2345)
+    receiver.db.execute("DELETE FROM redoubt_inbox WHERE row_id = 1234")
+    relay.db.execute("DELETE FROM redoubt_outbox WHERE id = 2345")
+    report = reconcile(relay, expect=3)
+    assert (messages(report), report["restored"]) == ((3000, 1, 1), "both")
+    assert kinds(report) == {lost: "missing_message", forgotten: "unknown_message"}
+
+
+def test_unsettled_and_discarded_messages_are_no_finding(world):
+    relay, receiver = world.pair()
+    receiver.db.fail(2, 4)
+    relay.db.send_all([("a", 1), ("a", 2), ("a", 3), ("b", 4), ("c", 5)])
+    relay.db.wait_counts(CONFIRMED=2, DEAD=2, SENT=1)
+    relay.cli("discard", 4)
+    relay.db.wait_status(4, "DISCARDED")
+    relay.stop()
+    relay.db.send("d", 6)
+    # As if the relay had died before it heard the answer.
+    relay.db.execute("UPDATE redoubt_outbox SET status = 'PENDING' WHERE id = 5")
+    assert messages(reconcile(relay)) == (1, 0, 0)
+
+
+def test_confirmed_message_that_the_inbox_only_holds_is_missing(world):
+    relay, receiver = world.pair(handler={"retry": ["1h"]})
+    receiver.db.fail(1)
+    relay.db.wait_status(relay.db.send("a", 1), "SENT")
+    relay.stop()
+    relay.db.execute("UPDATE redoubt_outbox SET status = 'CONFIRMED'")
+    assert messages(reconcile(relay, expect=3)) == (1, 1, 0)
+
+
+def test_webhook_topics_are_left_out(world):
+    mirror, hook = Mirror(world), world.webhook()
+    relay = mirror.relay
+    relay.config["destinations"]["shop"] = {"webhook": hook.url}
+    relay.config["topics"]["visits"] = {"to": "shop"}
+    mirror.start()
+    relay.db.wait_status(relay.db.send("a", 1, topic="visits"), "CONFIRMED")
+    assert messages(reconcile(relay)) == (0, 0, 0)
+    assert relay.cli("reconcile", "visits", expect=2)
+    assert len(hook.requests) == 1
+
+
+def test_what_the_receiver_purged_is_not_missing(world):
+    relay, receiver = confirmed(world, 5)
+    wait_for(lambda: receiver.db.rows("SELECT 1 FROM redoubt_floors"), "a floor")
+    mark = int(message_id(relay, 3).partition("-")[0])
+    receiver.db.execute("UPDATE redoubt_floors SET purged_micros = ?", mark)
+    receiver.db.execute("DELETE FROM redoubt_inbox WHERE row_id < 3")
+    assert reconcile(relay)["restored"] is None
+    receiver.db.execute("DELETE FROM redoubt_inbox WHERE row_id = 3")
+    assert kinds(reconcile(relay, expect=3)) == {message_id(relay, 3): "missing_message"}
+
+
+def test_what_the_source_cleaned_up_is_not_unknown_but_an_emptied_outbox_is(world):
+    relay, _ = confirmed(world, 5)
+    relay.db.execute("DELETE FROM redoubt_outbox WHERE id < 3")
+    assert messages(reconcile(relay)) == (3, 0, 0)
+    relay.db.execute("DELETE FROM redoubt_outbox")
+    report = reconcile(relay, expect=3)
+    assert (messages(report), report["restored"]) == ((0, 0, 5), "source")
+
+
+def restored(world, mirror, instance):
+    """Takes one side back to before three of five messages."""
+    mirror.start()
+    mirror.write(key(1), "PAID")
+    mirror.write(key(2), "PAID")
+    mirror.source.wait_counts(CONFIRMED=2)
+    backup = dump(instance.db, world.folder)
+    mirror.write(key(1), "SHIPPED")
+    mirror.write("new", "NEW")
+    mirror.delete(key(3))
+    mirror.source.wait_counts(CONFIRMED=5)
+    instance.stop()
+    restore(instance.db, backup)
+    instance.start()
+
+
+@pytest.mark.parametrize("target", DUMPED_ENGINES)
+@pytest.mark.parametrize("source", ["sqlite", "postgres"])
+def test_restored_target_is_detected_and_brought_back_by_replay(world, source, target):
+    mirror = Mirror(world, source, target)
+    restored(world, mirror, mirror.receiver)
+    report = mirror.reconcile(expect=3)
+    assert (messages(report), report["restored"]) == ((5, 3, 0), "target")
+    assert counts(report) == (1, 1, 1)
+
+    advice = re.search(r"redoubt (replay[^`]*--since [\w:.-]*\w)", " ".join(report["advice"]))
+    assert advice, report["advice"]
+    assert mirror.relay.json(*shlex.split(advice[1]))["changed"] >= 3
+    mirror.source.wait_counts(CONFIRMED=5)
+    mirror.assert_alike()
+    report = mirror.reconcile()
+    assert (messages(report), report["restored"], report["advice"]) == ((5, 0, 0), None, [])
+
+
+@pytest.mark.parametrize("source", DUMPED_ENGINES)
+def test_restored_source_is_detected_and_repairs_nothing_until_trusted(world, source):
+    mirror = Mirror(world, source)
+    restored(world, mirror, mirror.relay)
+    mirror.write(key(4), "PAID")  # which takes a row id that the inbox has seen
+    mirror.source.wait_counts(CONFIRMED=3)
+    before = orders(mirror.target)
+    for flags in (["--repair"], ["--repair", "--force"]):
+        report = mirror.reconcile(*flags, expect=3)
+        assert (messages(report), report["restored"]) == ((3, 0, 3), "source")
+        assert "--trust-source" in " ".join(report["advice"])
+        assert counts(report, "repaired", "remaining") == (0, 3)
+    assert (mirror.source.counts(), orders(mirror.target)) == ({"CONFIRMED": 3}, before)
+
+    assert counts(mirror.reconcile("--trust-source", "--repair"), "repaired") == (3,)
+    mirror.assert_alike()
+    mirror.spoil(key(5))
+    report = mirror.reconcile("--repair")  # the operator's word holds for later runs
+    assert (report["restored"], counts(report, "repaired")) == (None, (1,))
+
+
+def test_trust_does_not_cover_a_later_restore(world):
+    relay, _ = confirmed(world, 3)
+    relay.db.execute("DELETE FROM redoubt_outbox WHERE id = 3")
+    reconcile(relay, "--trust-source")
+    row = relay.db.send("a", 4)
+    relay.db.wait_status(row, "CONFIRMED")
+    relay.db.execute("DELETE FROM redoubt_outbox WHERE id = ?", row)
+    report = reconcile(relay, expect=3)
+    assert (report["messages"]["unknown"], report["restored"]) == (1, "source")
+
+
+@pytest.mark.parametrize("only", [[], ["orders"]], ids=["all topics", "one topic"])
+def test_restore_that_shows_in_one_topic_stops_repair_in_all(world, only):
+    mirror = Mirror(world)
+    mirror.relay.config["topics"]["visits"] = {"to": "patient"}
+    mirror.receiver.config["handlers"]["visits"] = {"from": "tenant", "ignore": True}
+    mirror.start().source.send_all([("a", 1), ("a", 2)], topic="visits")
+    mirror.source.wait_counts(CONFIRMED=2)
+    mirror.source.execute("DELETE FROM redoubt_outbox WHERE id = 2")
+    mirror.spoil(key(1))
+    assert mirror.reconcile(expect=3)["restored"] == "source"
+    assert counts(mirror.reconcile(*only, "--repair", expect=3), "repaired") == (0,)

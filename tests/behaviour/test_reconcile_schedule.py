@@ -1,0 +1,132 @@
+"""One run for each local day. Downtime is staged by lowering the mark of the last day covered."""
+
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+from tests.harness.mirror import Gate, Mirror, counts, key, runs
+from tests.harness.waiting import stays_equal, wait_for, wait_until_equal
+
+EPOCH = date(1970, 1, 1)
+PASSED, TO_COME = "06:00", "18:00"
+
+
+class Schedule:
+    """In a zone where it is about noon, so that no test meets midnight or the hour."""
+
+    def __init__(self, mirror, at):
+        now = datetime.now(UTC)
+        ahead = 12 - now.hour
+        self._today = (now + timedelta(hours=ahead)).date()
+        self._relay = mirror.relay
+        self._relay.config["reconcile"] = {"at": at, "timezone": f"Etc/GMT{-ahead:+}"}
+
+    def cover_until(self, days_ago):
+        day = (self._today - EPOCH).days - days_ago
+        with self._relay.db.transaction():
+            self._relay.db.execute("DELETE FROM redoubt_marks WHERE name = 'schedule'")
+            self._relay.db.execute(
+                "INSERT INTO redoubt_marks (name, value) VALUES ('schedule', ?)", day
+            )
+
+    def covered(self):
+        """As days ago, in a list that is empty without a mark."""
+        marks = self._relay.db.column("SELECT value FROM redoubt_marks WHERE name = 'schedule'")
+        return [(self._today - EPOCH).days - day for day in marks]
+
+    def runs(self):
+        """(days ago, state), newest first."""
+        return [
+            (run["day"] and (self._today - date.fromisoformat(run["day"])).days, run["state"])
+            for run in runs(self._relay)
+        ]
+
+
+@pytest.mark.parametrize(("at", "covered"), [(PASSED, 0), (TO_COME, 1)])
+def test_new_database_waits_for_its_first_hour(world, at, covered):
+    mirror = Mirror(world)
+    schedule = Schedule(mirror, at)
+    mirror.start()
+    wait_until_equal(schedule.covered, [covered])
+    stays_equal(schedule.runs, [])
+
+
+def test_running_relay_reconciles_and_repairs_once_when_a_day_is_due(world):
+    mirror = Mirror(world)
+    schedule = Schedule(mirror, PASSED)
+    mirror.start().damage()
+    wait_for(schedule.covered, "the mark")
+    schedule.cover_until(1)
+    wait_until_equal(schedule.runs, [(0, "ok")])
+    assert counts(runs(mirror.relay)[0], "repaired") == (3,)
+    mirror.assert_alike()
+    mirror.relay.restart()
+    stays_equal(schedule.runs, [(0, "ok")], seconds=1)
+
+
+def test_two_instances_make_one_run_and_list_missed_days_once(world, engine):
+    mirror = Mirror(world, engine)
+    schedule = Schedule(mirror, PASSED)
+    schedule.cover_until(3)
+    mirror.receiver.start()
+    for instance in (mirror.relay, world.twin(mirror.relay)):
+        instance.launch()
+    wanted = [(0, "ok"), (1, "missed"), (2, "missed")]
+    wait_until_equal(schedule.runs, wanted)
+    stays_equal(schedule.runs, wanted, seconds=1)
+    assert schedule.covered() == [0]
+
+
+def test_before_the_hour_it_is_yesterday_that_is_caught_up(world):
+    mirror = Mirror(world)
+    schedule = Schedule(mirror, TO_COME)
+    schedule.cover_until(2)
+    mirror.start()
+    wait_until_equal(schedule.runs, [(1, "ok")])
+    assert schedule.covered() == [1]
+
+
+def test_run_by_hand_does_not_stand_for_the_day(world):
+    mirror = Mirror(world)
+    schedule = Schedule(mirror, PASSED)
+    schedule.cover_until(1)
+    mirror.receiver.start()
+    mirror.reconcile()
+    mirror.relay.start()
+    wait_until_equal(schedule.runs, [(0, "ok"), (None, "ok")])
+
+
+def test_schedule_can_be_off(world):
+    mirror = Mirror(world)
+    schedule = Schedule(mirror, "off")
+    schedule.cover_until(3)
+    mirror.start()
+    stays_equal(schedule.runs, [], seconds=1)
+
+
+def test_scheduled_run_keeps_to_max_repairs_and_alerts(world):
+    mirror = Mirror(world, max_repairs=2)
+    schedule = Schedule(mirror, PASSED)
+    schedule.cover_until(1)
+    mirror.damage()
+    mirror.start()
+    wait_until_equal(schedule.runs, [(0, "differences")])
+    mirror.relay.wait_log("ALERT.*reconcil")
+    assert mirror.source.counts() == {}
+    assert "SPOILT" not in mirror.relay.log + mirror.receiver.log
+
+
+@pytest.mark.parametrize("end", ["kill", "stop"])
+def test_run_does_not_delay_delivery_and_is_partial_if_its_relay_ends(world, end):
+    mirror = Mirror(world, "postgres")
+    gate = Gate(mirror.source, mirror.topic_settings, at=key(5))
+    schedule = Schedule(mirror, PASSED)
+    schedule.cover_until(1)
+    mirror.start()
+    gate.wait()
+    mirror.source.wait_status(mirror.write(key(1), "PAID"), "CONFIRMED")
+    assert schedule.runs() == [(0, "running")]
+    getattr(mirror.relay, end)()
+    gate.open()
+    mirror.relay.start()
+    wait_until_equal(lambda: schedule.runs()[-1], (0, "partial"))
