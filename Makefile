@@ -5,6 +5,7 @@
 
 KAFKA_PORT ?= 9092
 JOBS ?= $(shell nproc)
+export CCACHE_BASEDIR := $(CURDIR)
 VENV := build/venv/bin
 CONFIGURE := cmake -S . -B build -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
 CXX_FILES = $(shell find $(wildcard include src tests) -name '*.cpp' -o -name '*.hpp')

@@ -1,6 +1,8 @@
 """A test that takes `engine` runs on all four, and one that takes `server_engine` on three."""
 
 import os
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,9 @@ LOG_LINES_SHOWN = 40
 
 
 def pytest_configure(config):
+    # Much of the suite's time would go to waiting for fsync.
+    if shutil.disk_usage("/dev/shm").free > 8 << 30:
+        tempfile.tempdir = "/dev/shm"
     if hasattr(config, "workerinput"):
         config.stash[SERVERS] = Servers(Path(config.workerinput["servers"]))
     else:

@@ -88,6 +88,10 @@ void print_findings(const Report& report) {
                        "OVERTAKEN", "REMAINING"},
                       1)};
   for (const TopicReport& topic : report.topics) {
+    if (topic.error && topic.compared == 0) {
+      table.push_back({{topic.topic}, {"stopped", Tone::bad, true}});
+      continue;
+    }
     table.push_back({{topic.topic},
                      number(topic.compared),
                      number(topic.missing, Tone::warning),

@@ -1,7 +1,9 @@
 #include "db/query_sql.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 
+#include "core/text.hpp"
 #include "db/lexer.hpp"
 
 namespace redoubt::db {
@@ -27,6 +29,20 @@ SqlText parse_query(Engine engine, std::string_view query) {
   sql.pieces.front().insert(0, "SELECT * FROM (");
   sql.pieces.back() += ") redoubt_rows";
   return sql;
+}
+
+SqlText without_window(Engine engine, SqlText query) {
+  for (std::size_t i = 0; i < query.names.size(); ++i) {
+    const std::string_view before = text::trim(query.pieces[i]);
+    const Token next = Lexer(engine, query.pieces[i + 1]).next_significant();
+    const auto ends = {")",      "AND",   "OR",   "GROUP", "ORDER",
+                       "HAVING", "UNION", "JOIN", "LEFT",  "WHERE"};
+    if (query.names[i] == "since" && (before.ends_with(">=") || before.ends_with(" >")) &&
+        std::ranges::any_of(ends, [&](const char* word) { return next.is(word); })) {
+      query.pieces[i + 1].insert(0, " IS NULL IS NOT NULL ");
+    }
+  }
+  return query;
 }
 
 }  // namespace redoubt::db

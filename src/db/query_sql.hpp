@@ -9,4 +9,7 @@ namespace redoubt::db {
 // nothing.
 SqlText parse_query(Engine engine, std::string_view query);
 
+// Makes each plain `x >= :since` true for every row, even where x is NULL or a zero date.
+SqlText without_window(Engine engine, SqlText query);
+
 }  // namespace redoubt::db

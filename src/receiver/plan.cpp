@@ -187,7 +187,9 @@ bool Plan::is_overtaken(const InboxRow& row, const Message& message) {
   const store::Fence* now = fence_for(message);
   const auto then = now == nullptr ? std::nullopt : fence_of(message);
   const bool is_a_call = row.status == Status::queued || row.status == Status::calling;
-  return then && (*then != now->applied || now->calls > (is_a_call ? 1 : 0));
+  // A purge could in the end bring the fence back to where it was.
+  const bool stale = seams_.clock.wall() - from_micros(message.id.created) > 24h;
+  return then && (stale || *then != now->applied || now->calls > (is_a_call ? 1 : 0));
 }
 
 void Plan::start(InboxRow& row, const Job& job, Route& route) {

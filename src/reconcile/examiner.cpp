@@ -9,10 +9,13 @@ namespace {
 
 using Kind = store::Difference::Kind;
 
-Shape target_shape(Peer& peer, const std::string& topic) {
+Pairing pair(Shape own, Peer& peer, const std::string& topic, Timestamp now) {
   json::Writer request = request_for("describe");
   request.member("topic", topic);
-  return read_shape(peer.call(std::move(request)).object("shape"));
+  Pairing pairing(std::move(own), read_shape(peer.call(std::move(request)).object("shape")));
+  pairing.zone_fits_session = pairing.zones[target].local(now) - now.time_since_epoch() ==
+                              pairing.shapes[target].session_offset;
+  return pairing;
 }
 
 const std::vector<std::string>* row_of(const Samples& samples, const std::string& key) {
@@ -27,7 +30,7 @@ Examiner::Examiner(const Site& site, const store::Session& session, const config
     : topic(topic),
       peer(peer),
       rows(site, topic.reconcile->query, peer.source_name(), source),
-      terms{.pairing = {rows.describe(), target_shape(peer, topic.name)},
+      terms{.pairing = pair(rows.describe(), peer, topic.name, site.seams.clock.wall()),
             .seed = site.seams.random.next(),
             .since = since,
             .rows_per_second = site.config.reconcile.rows_per_second},
@@ -72,7 +75,9 @@ void Examiner::compare_with_target(Keys keys, const Samples& own,
   json::Writer request = request_for("read");
   write_terms(request.member("topic", topic.name), terms);
   write_texts(request, "keys", keys);
-  const std::vector<json::View> theirs = peer.call(std::move(request)).list("rows");
+  const Body answer = peer.call(std::move(request));
+  if (answer.has("lookalike")) lookalike = answer.text("lookalike");
+  const std::vector<json::View> theirs = answer.list("rows");
   if (theirs.size() != keys.size()) throw PeerFailure("the receiver's answer leaves out rows");
   const std::vector<Rule>& rules = terms.pairing.rules;
   for (std::size_t i = 0; i < keys.size(); ++i) {

@@ -32,6 +32,8 @@ class Examiner {
   const Rows rows;
   const Terms terms;
   const store::Repairs outbox;
+  // A key of the target that its database takes for one that it lacks, as ABC for abc.
+  mutable std::optional<std::string> lookalike;
 
   // How many keys examine() takes.
   [[nodiscard]] std::size_t batch() const;

@@ -86,7 +86,7 @@ class MessageCheck {
     strangers.reserve(inbox.size());
     for (const auto& [id, row] : inbox) strangers.push_back(id);
     const std::set<MessageId> known = census_.known(strangers);
-    if (known.size() < strangers.size()) read_bounds();
+    if (!strangers.empty()) read_bounds();
     for (const MessageId& id : strangers) {
       if (known.contains(id) || was_cleaned_up(id)) continue;
       earliest_unknown_ = std::min(earliest_unknown_, id.created);
@@ -109,7 +109,7 @@ class MessageCheck {
     constexpr std::int64_t out_of_step = 50'000;  // ids and times are not taken at quite one moment
     if (id.created < trusted_) return true;
     if (!oldest_) return false;
-    const bool older = id.created <= oldest_->created;
+    const bool older = id.created < oldest_->created;
     const bool lower = id.row < oldest_->row;
     return std::abs(id.created - oldest_->created) < out_of_step ? older || lower : older && lower;
   }
@@ -119,7 +119,7 @@ class MessageCheck {
     if (earliest_missing_ != no_end) {
       advice.push_back(fmt::format(
           "{} lacks messages that it once applied, so the target looks restored from a backup. Run "
-          "`redoubt replay --since {}{}`, and then reconcile again.",
+          "`redoubt replay --since {}{}`, and then `redoubt reconcile --full --repair`.",
           peer_.name(), rfc3339(from_micros(earliest_missing_)),
           topics_.size() == 1 ? " --topic " + topics_[0] : ""));
     }

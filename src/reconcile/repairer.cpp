@@ -1,6 +1,6 @@
 #include "reconcile/repairer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/leases.hpp"
 
@@ -24,7 +24,20 @@ class Repairer {
   Repairer(Work& work, const Examiner& examiner, TopicReport& counts)
       : work_(work), examiner_(examiner), counts_(counts) {}
 
-  void run(std::int64_t first) {
+  void run(std::int64_t first, Removals removals) {
+    const config::Comparison& settings = *examiner_.topic.reconcile;
+    if (removals != Removals::none) remove_ = settings.remove;
+    if (removals == Removals::first) {
+      pass(first);
+      remove_.reset();
+    }
+    repair_ = settings.repair;
+    pass(first);
+    advise();
+  }
+
+ private:
+  void pass(std::int64_t first) {
     const std::int64_t total = counts_.missing + counts_.different + counts_.extra;
     for (std::int64_t done = 0; done < total;) {
       work_.progress({"repairing " + counts_.topic, done, total});
@@ -38,17 +51,19 @@ class Repairer {
       while (!batch.empty()) check(send(batch));
       runs_.set_outcomes(work_.report.run.id, page);
     }
-    advise();
   }
 
- private:
   [[nodiscard]] const std::optional<std::string>& type_for(Difference::Kind kind) const {
-    const config::Comparison& settings = *examiner_.topic.reconcile;
-    return kind == Difference::Kind::extra ? settings.remove : settings.repair;
+    return kind == Difference::Kind::extra ? remove_ : repair_;
   }
 
   [[nodiscard]] std::string tag_of(const Difference& difference) const {
-    return fmt::format("repair-{}-{:x}", difference.seq, examiner_.terms.seed);
+    return fmt::format("redoubt-repair-{}-{:x}", difference.seq, examiner_.terms.seed);
+  }
+
+  void fail(Difference& difference, const std::string& why) {
+    conclude(difference, Outcome::failed, true);
+    if (failures_.size() < 5 || failures_.contains(why)) ++failures_[why];
   }
 
   void conclude(Difference& difference, Outcome outcome, bool remains) {
@@ -70,7 +85,9 @@ class Repairer {
         conclude(difference, verdict.in_flight ? Outcome::overtaken : Outcome::gone, false);
       } else if (!type_for(*verdict.drift) || !verdict.payload ||
                  verdict.payload->size() > work_.site.config.max_payload) {
-        conclude(difference, Outcome::failed, true);
+        fail(difference,
+             "no message could be made. The row must be UTF-8 and within max_payload, and "
+             "`payload` must give one row");
       } else {
         sent[verdict.key] = &difference;
         repairs.push_back({tag_of(difference),
@@ -89,7 +106,8 @@ class Repairer {
   } catch (const db::Error& error) {
     if (error.kind != db::Error::Kind::rejected) throw;
     if (repairs.size() == 1) {
-      conclude(*sent.extract(*repairs[0].message.key).mapped(), Outcome::failed, true);
+      fail(*sent.extract(*repairs[0].message.key).mapped(),
+           fmt::format("the outbox refuses it: {}", error.what()));
       return;
     }
     insert(repairs.first(repairs.size() / 2), sent);
@@ -130,31 +148,37 @@ class Repairer {
       const store::Status status = states[key].status;
       if (status == store::Status::confirmed) {
         applied[key] = difference;
+      } else if (status == store::Status::dead || status == store::Status::discarded) {
+        fail(*difference,
+             fmt::format("the handler gave up; `redoubt list --topic {}` says why", counts_.topic));
       } else {
-        const bool over = status == store::Status::dead || status == store::Status::discarded;
-        conclude(*difference, over ? Outcome::failed : Outcome::queued, true);
+        conclude(*difference, Outcome::queued, true);
       }
     }
     for (const Verdict& verdict : examiner_.examine(keys_of(applied), false)) {
-      const bool remains = verdict.drift.has_value();
-      const Outcome if_applied = remains ? Outcome::failed : Outcome::repaired;
-      const bool lost = states[verdict.key].last_error == overtaken;
-      conclude(*applied.at(verdict.key), lost ? Outcome::overtaken : if_applied, remains);
+      Difference& difference = *applied.at(verdict.key);
+      if (states[verdict.key].last_error == overtaken) {
+        conclude(difference, Outcome::overtaken, verdict.drift.has_value());
+      } else if (verdict.drift) {
+        fail(difference,
+             fmt::format("the handler ran, and the row is still {}{}{}; check what it writes",
+                         store::difference_names.of(*verdict.drift),
+                         verdict.columns.empty() ? "" : " in ", fmt::join(verdict.columns, ", ")));
+      } else {
+        conclude(difference, Outcome::repaired, false);
+      }
     }
   }
 
   void advise() {
     if (const std::int64_t queued = outcomes_[Outcome::queued]; queued > 0) {
-      work_.report.advice.push_back(
-          fmt::format("Topic {}: {} repairs wait in the outbox; `redoubt status` says why.",
-                      counts_.topic, queued));
+      work_.report.advice.push_back(fmt::format(
+          "Topic {}: {} of its repairs still wait in the outbox; `redoubt status` says why.",
+          counts_.topic, queued));
     }
-    if (const std::int64_t failed = outcomes_[Outcome::failed]; failed > 0) {
+    for (const auto& [why, count] : failures_) {
       work_.report.advice.push_back(
-          fmt::format("Topic {}: {} repairs failed. Check that each fits a message, and that its "
-                      "handler works and "
-                      "writes every column that is compared.",
-                      counts_.topic, failed));
+          fmt::format("Topic {}: {} of its repairs failed, as {}.", counts_.topic, count, why));
     }
   }
 
@@ -163,13 +187,17 @@ class Repairer {
   TopicReport& counts_;
   store::Runs runs_{work_.session};
   std::map<Outcome, std::int64_t> outcomes_;
+  std::map<std::string, std::int64_t> failures_;  // by cause
+  std::optional<std::string> repair_;             // the types that this pass sends
+  std::optional<std::string> remove_;
   bool patient_ = true;
 };
 
 }  // namespace
 
-void repair(Work& work, const Examiner& examiner, std::int64_t after, TopicReport& counts) {
-  Repairer(work, examiner, counts).run(after);
+void repair(Work& work, const Examiner& examiner, std::int64_t after, Removals removals,
+            TopicReport& counts) {
+  Repairer(work, examiner, counts).run(after, removals);
 }
 
 std::int64_t repairable(const config::Comparison& settings, const TopicReport& counts) {

@@ -85,7 +85,11 @@ void Responder::read(const std::string& source, const Body& request, json::Write
   for (const std::string& key : keys) fences.try_emplace({topic, key});
   fences = pool_.with(
       [&](const store::Session& session) { return store::Inbox(session).fences(source, fences); });
-  const Samples samples = rows.read(read_terms(request), keys);
+  const Terms terms = read_terms(request);
+  const Samples samples = rows.read(terms, keys);
+  std::vector<std::string> absent = keys;
+  std::erase_if(absent, [&](const std::string& key) { return samples.contains(key); });
+  out.member("lookalike", rows.lookalike(terms, absent));
 
   out.name("rows").open('[');
   for (const std::string& key : keys) {

@@ -6,6 +6,7 @@
 
 #include "core/json.hpp"
 #include "core/text.hpp"
+#include "db/query_sql.hpp"
 #include "reconcile/fault.hpp"
 #include "reconcile/values/canonical.hpp"
 #include "reconcile/values/decimal.hpp"
@@ -24,10 +25,16 @@ db::SqlText followed_by(db::SqlText sql, std::string_view tail) {
   return sql;
 }
 
+// Elsewhere these mean a server that has become read-only, and so is away.
+bool is_a_write(const db::Error& error) { return error.code == "25006" || error.code == "1792"; }
+
 void run(db::Connection& connection, const db::Statement& statement, const db::Scan& scan,
          const std::string& title) try {
   connection.scan(statement, scan);
 } catch (const db::Error& error) {
+  if (is_a_write(error)) {
+    throw Fault(fmt::format("{} writes, but it runs read-only: {}", title, error.what()));
+  }
   if (error.kind == db::Error::Kind::away || error.is_about_encoding()) throw;
   throw Fault(
       fmt::format("{} failed: {}{}", title, error.what(),
@@ -90,6 +97,7 @@ Rows::Rows(const Site& site, const config::Query& query, std::string source_name
       source_name_(std::move(source_name)),
       end_(end),
       title_(fmt::format("the {}'s query ({})", end == source ? "source" : "target", query.where)),
+      all_rows_(db::without_window(site.config.database.engine, query.sql)),
       primary_(site.connect()) {}
 
 db::Statement Rows::bind(const db::SqlText& sql, const std::string& since,
@@ -108,17 +116,35 @@ Shape Rows::describe() const {
               .engine = connection.engine(),
               .is_mariadb = connection.server_version().starts_with("MariaDB"),
               .zone = query_.zone ? query_.zone : site_.config.reconcile.zone};
-  const db::SqlText sql = followed_by(query_.sql, " LIMIT 0");
+  if (shape.is_mariadb)
+    shape.session_offset = store::Cells(primary_.run("session_offset").rows.at(0)).duration();
+  const db::SqlText sql = followed_by(all_rows_, " LIMIT 0");
   try {
     connection.scan(bind(sql, start_of_time, {}), {.columns = [&](std::vector<db::Column> columns) {
                       shape.columns = std::move(columns);
                     }});
   } catch (const db::Error& error) {
-    if (error.kind == db::Error::Kind::away) throw;
+    if (error.kind == db::Error::Kind::away && !is_a_write(error)) throw;
     // No row is read, so the whole text can quote none.
     throw Fault(fmt::format("the database refuses {}: {}", title_, text::printable(error.detail)));
   }
   return shape;
+}
+
+bool Rows::is_empty() const {
+  bool empty = true;
+  const db::SqlText sql = followed_by(all_rows_, " LIMIT 1");
+  run(primary_.connection(), bind(sql, start_of_time, {}),
+      {.columns = [](const std::vector<db::Column>&) {},
+       .row = [&](std::span<const db::Cell>) { empty = false; }},
+      title_);
+  return empty;
+}
+
+std::optional<std::string> Rows::lookalike(const Terms& terms, Keys absent) const {
+  lookalike_.reset();
+  std::ignore = read(terms, absent);
+  return lookalike_;
 }
 
 db::Scan Rows::checked(const Pairing& pairing) const {
@@ -166,11 +192,13 @@ void Rows::scan(const Terms& terms, Spool& spool, const Wait& wait,
   std::int64_t rows = 0;
   std::string canonical;
 
+  tick(0);
   db::Scan scan = checked(pairing);
   scan.row = [&](std::span<const db::Cell> cells) {
     const std::string_view key = key_in(pairing, cells);
     canonical.assign(key).push_back('\0');
-    for (const Rule& rule : pairing.rules) append_canonical(canonical, rule, cells[rule.at[end_]]);
+    for (const Rule& rule : pairing.rules)
+      append_canonical(canonical, rule, end_, cells[rule.at[end_]]);
     spool.add({.key_hash = digest_of(key, terms.seed),
                .digest = digest_of(canonical, terms.seed),
                .key = key});
@@ -186,7 +214,7 @@ void Rows::scan(const Terms& terms, Spool& spool, const Wait& wait,
     // PostgreSQL heeds the offset where the column has a zone, and drops it elsewhere.
     if (pairing.shapes[end_].engine == db::Engine::postgres) since += db::offset_text(scan.offset);
   }
-  db::Statement statement = bind(query_.sql, since, {});
+  db::Statement statement = bind(terms.since ? query_.sql : all_rows_, since, {});
   statement.timeout = site_.config.reconcile.timeout;
   run(site_.connect_for_scan().connection(), statement, scan, title_);
   tick(rows);
@@ -206,8 +234,8 @@ Samples Rows::read(const Terms& terms, Keys keys, const Visit& visit) const {
   const db::Column& column = shape.columns[pairing.key[end_]];
   // The name is msg_key in some letter case, which only PostgreSQL minds.
   const bool quoted = shape.engine == db::Engine::postgres;
-  db::SqlText sql = followed_by(
-      query_.sql, fmt::format(" WHERE {0}{1}{0} IN (", quoted ? "\"" : "", column.name));
+  db::SqlText sql =
+      followed_by(all_rows_, fmt::format(" WHERE {0}{1}{0} IN (", quoted ? "\"" : "", column.name));
   sql.names.emplace_back("key");
   sql.pieces.emplace_back(")");
 
@@ -217,11 +245,14 @@ Samples Rows::read(const Terms& terms, Keys keys, const Visit& visit) const {
     db::Scan scan = checked(pairing);
     scan.row = [&](std::span<const db::Cell> cells) {
       const std::string key(key_in(pairing, cells));
-      if (!wanted.contains(key)) return;  // equal only by the column's collation
+      if (!wanted.contains(key)) {
+        lookalike_ = key;
+        return;
+      }
       const auto [entry, is_new] = samples.try_emplace(key);
       if (!is_new) refuse_duplicate(key);
       for (const Rule& rule : pairing.rules) {
-        entry->second.push_back(sample_of(rule, cells[rule.at[end_]], terms.seed));
+        entry->second.push_back(sample_of(rule, end_, cells[rule.at[end_]], terms.seed));
       }
       if (visit) visit(key, cells);
     };

@@ -34,6 +34,10 @@ class Rows {
   using Visit = std::function<void(const std::string& key, std::span<const db::Cell>)>;
   [[nodiscard]] Samples read(const Terms& terms, Keys keys, const Visit& visit = {}) const;
 
+  // A key that the database takes for one of these, though its bytes differ.
+  [[nodiscard]] std::optional<std::string> lookalike(const Terms& terms, Keys absent) const;
+  [[nodiscard]] bool is_empty() const;
+
   // A `payload` query's result as a JSON object, or nothing if it gives no single row.
   [[nodiscard]] std::optional<std::string> build(const config::Query& payload,
                                                  const Pairing& pairing,
@@ -52,7 +56,9 @@ class Rows {
   std::string source_name_;
   End end_;
   std::string title_;
+  db::SqlText all_rows_;
   store::Session primary_;
+  mutable std::optional<std::string> lookalike_;  // the last that read() passed over
 };
 
 // Runs `work` on the keys, less any that the database's encoding cannot hold, and so cannot have.

@@ -39,6 +39,7 @@ class Run {
         if (destination.has_inbox()) compare_with(destination);
       }
       note_restores();
+      note_dead();
       if (request_.repair && !report_.error && !source_restored_) repair_all();
       state = outcome();
     } catch (const Interrupted& stop) {
@@ -58,6 +59,7 @@ class Run {
     Peer& peer;
     std::size_t index;  // in the report
     std::int64_t after;
+    Removals removals = Removals::along;
   };
 
   void save(RunState state) {
@@ -67,15 +69,18 @@ class Run {
   }
 
   void compare_with(const config::Destination& destination) try {
+    std::vector<std::string> all;
     std::vector<std::string> topics;
     for (const auto& [name, topic] : work_.site.config.topics) {
-      if (topic.to == destination.name && request_.topic.value_or(name) == name)
-        topics.push_back(name);
+      if (topic.to != destination.name) continue;
+      all.push_back(name);
+      if (request_.topic.value_or(name) == name) topics.push_back(name);
     }
     if (topics.empty()) return;
     Peer& peer = peers_.emplace_back(work_.site, destination, work_.wait);
     try {
-      check_messages(work_, peer, topics);
+      // Any topic may be the one to show that the source was restored.
+      check_messages(work_, peer, request_.repair ? all : topics);
     } catch (const Unsupported& skipped) {
       report_.advice.push_back(fmt::format("Messages were not compared, as {}.", skipped.what()));
     }
@@ -114,7 +119,7 @@ class Run {
   }
 
   void compare_rows(const config::Topic& topic, Peer& peer) {
-    const Drifted drifted{topic, peer, report_.topics.size(), work_.recorded};
+    Drifted drifted{topic, peer, report_.topics.size(), work_.recorded};
     TopicReport& counts = report_.topics.emplace_back(TopicReport{.topic = topic.name});
     on_topic(counts, peer, [&] {
       std::optional<Timestamp> since;
@@ -124,8 +129,26 @@ class Run {
       counts.compared = find_suspects(work_, examiner, rows_last_time(topic.name), [&](Keys keys) {
         record(examiner.examine(keys, false), counts);
       });
+      if (examiner.lookalike) drifted.removals = Removals::first;
+      if (!removal_is_safe(examiner, counts)) drifted.removals = Removals::none;
       if (repairable(*topic.reconcile, counts) > 0) drifted_.push_back(drifted);
     });
+  }
+
+  bool removal_is_safe(const Examiner& examiner, const TopicReport& counts) {
+    if (counts.extra == 0 || !examiner.topic.reconcile->remove || request_.force) return true;
+    std::string doubt;
+    if (examiner.lookalike) {
+      doubt =
+          "the target takes an extra key for a missing one, as they differ only in case, spaces or "
+          "zeros. Make both queries spell msg_key alike";
+    } else if (counts.compared == 0 && examiner.rows.is_empty()) {
+      doubt = "the source's query gives no row at all. Check it, and what this user may see";
+    }
+    if (doubt.empty()) return true;
+    report_.advice.push_back(fmt::format("Topic {}: nothing is removed without --force, since {}.",
+                                         counts.topic, doubt));
+    return false;
   }
 
   void record(std::vector<Verdict> verdicts, TopicReport& counts) {
@@ -160,6 +183,18 @@ class Run {
                     *noticed));
   }
 
+  void note_dead() {
+    if (report_.total(&TopicReport::in_flight) == 0) return;
+    for (const store::Backlog& backlog : store::Outbox(work_.session).survey()) {
+      const auto counts = std::ranges::find(report_.topics, backlog.topic, &TopicReport::topic);
+      if (backlog.dead == 0 || counts == report_.topics.end() || counts->in_flight == 0) continue;
+      report_.advice.push_back(
+          fmt::format("Topic {0} has DEAD messages, and a row that waits for one counts as in "
+                      "flight. See `redoubt list --topic {0} --status DEAD`.",
+                      backlog.topic));
+    }
+  }
+
   void repair_all() {
     for (const Drifted& drifted : drifted_) {
       save(RunState::running);
@@ -176,7 +211,7 @@ class Run {
       }
       on_topic(counts, drifted.peer, [&] {
         repair(work_, Examiner(work_.site, work_.session, drifted.topic, drifted.peer, {}),
-               drifted.after, counts);
+               drifted.after, drifted.removals, counts);
       });
     }
   }

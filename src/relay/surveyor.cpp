@@ -47,6 +47,7 @@ Duration Surveyor::step() {
 // Returns whether it left work undone.
 bool Surveyor::tend(const config::Topic& topic, const store::Backlog& backlog, Troubles& troubles) {
   if (backlog.held > 0) outbox_.wake_stranded(topic.name);
+  if (backlog.dead > 0 && topic.reconcile) outbox_.discard_dead_repairs(topic.name);
   const Duration waited = backlog.longest_wait.value_or(0s);
   if (waited > limits::backlog_alert_age) {
     const std::string subject = "backlog " + topic.name;

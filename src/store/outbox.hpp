@@ -21,6 +21,7 @@ struct Backlog {
   std::int64_t sent = 0;
   std::int64_t held = 0;
   std::int64_t discarding = 0;
+  std::int64_t dead = 0;
 };
 
 // redoubt_outbox. Reading takes no lock, and writing only those of the rows that change.
@@ -67,6 +68,8 @@ class Outbox {
   void refund(std::span<const MessageId> ids) const;
   // Wakes held rows whose predecessor settled unnoticed, or was deleted.
   void wake_stranded(const std::string& topic) const;
+  // They would hold back their keys, and the next reconciliation makes new ones.
+  void discard_dead_repairs(const std::string& topic) const;
 
   // An operator's changes. All but the first return how many rows changed.
   std::int64_t insert(const std::string& topic, const std::optional<std::string>& key,

@@ -211,7 +211,8 @@ std::vector<Backlog> Outbox::survey() const {
                         .longest_wait = cells.maybe_duration(),
                         .sent = cells.integer(),
                         .held = cells.integer(),
-                        .discarding = cells.integer()});
+                        .discarding = cells.integer(),
+                        .dead = cells.integer()});
   }
   return backlogs;
 }

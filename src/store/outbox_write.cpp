@@ -90,6 +90,16 @@ void Outbox::wake_stranded(const std::string& topic) const {
   wake(session_.run("outbox_stranded", {{"topic", topic}, {"limit", count(limits::chore_rows)}}));
 }
 
+void Outbox::discard_dead_repairs(const std::string& topic) const {
+  Ids ids;
+  for (db::Row& row :
+       session_.run("outbox_dead_repairs", {{"topic", topic}, {"limit", count(limits::chore_rows)}})
+           .rows) {
+    ids.push_back(Cells(row).integer());
+  }
+  if (!ids.empty()) discard(ids);
+}
+
 void Outbox::refund(std::span<const MessageId> ids) const {
   if (ids.empty()) return;
   Group group;

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -169,7 +169,14 @@ class Kafka:
         counts = self.topics("")
         latest = api.OffsetSpec.latest()  # type: ignore[no-untyped-call]
         asked = {TopicPartition(t, each): latest for t in topics for each in range(counts[t])}
-        return {at: end.result().offset for at, end in self._admin.list_offsets(asked).items()}
+
+        def answered() -> list[dict[TopicPartition, int]]:
+            with suppress(KafkaException):  # a new partition has no leader for a moment
+                ends = self._admin.list_offsets(asked).items()
+                return [{at: end.result().offset for at, end in ends}]
+            return []
+
+        return wait_for(answered, "the partitions' ends")[0]
 
     def _consumer(self, group: str) -> Consumer:
         settings = {

@@ -43,6 +43,10 @@ constexpr auto known = std::to_array<Known>({
     {1184, Type::instant, "timestamptz"},
     {1186, Type::other, "interval"},
     {1700, Type::decimal, "numeric"},
+    {1016, Type::other, "bigint[]"},
+    {1015, Type::other, "varchar[]"},
+    {1266, Type::other, "timetz"},
+    {1560, Type::other, "bit"},
     {2950, Type::uuid, "uuid"},
     {3802, Type::json, "jsonb"},
 });
@@ -69,10 +73,11 @@ std::vector<Column> columns_of(const PGresult* result) {
     if (const auto* found = std::ranges::find(known, oid, &Known::oid); found != known.end()) {
       column.type = found->type;
       column.declared = found->name;
+      if (column.declared == "bit" && PQfmod(result, index) == 1) column.type = Type::integer;
       column.scale = scale_of(column.type, PQfmod(result, index));
     } else {
       column.type = oid >= first_user_type ? Type::text : Type::other;
-      column.declared = "the type with OID " + std::to_string(oid);
+      column.declared = std::to_string(oid) + "::regtype";
     }
   }
   return columns;

@@ -1,5 +1,7 @@
 #include "db/sqlite/columns.hpp"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "core/text.hpp"
@@ -43,6 +45,11 @@ std::vector<Column> columns_of(sqlite3_stmt* statement) {
                        .declared = declared});
   }
   return columns;
+}
+
+Cell exact_cell_of(sqlite3_stmt* statement, int column, std::string& digits) {
+  if (sqlite3_column_type(statement, column) != SQLITE_FLOAT) return cell_of(statement, column);
+  return digits = fmt::format("{}", sqlite3_column_double(statement, column));
 }
 
 Cell cell_of(sqlite3_stmt* statement, int column) {

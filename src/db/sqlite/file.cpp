@@ -129,9 +129,10 @@ void File::scan(const Statement& statement, const Scan& scan) {
   int status = sqlite3_step(query.get());  // first, since it notices a changed schema
   if (status == SQLITE_ROW || status == SQLITE_DONE) scan.columns(columns_of(query.get()));
   std::vector<Cell> cells(static_cast<std::size_t>(sqlite3_column_count(query.get())));
+  std::vector<std::string> digits(cells.size());
   for (; status == SQLITE_ROW; status = sqlite3_step(query.get())) {
-    int column = 0;
-    for (Cell& cell : cells) cell = cell_of(query.get(), column++);
+    for (std::size_t i = 0; i < cells.size(); ++i)
+      cells[i] = exact_cell_of(query.get(), static_cast<int>(i), digits[i]);
     scan.row(cells);
     deadline_ = real_now() + statement.timeout;
   }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <xxhash.h>
 
+#include <bit>
+#include <charconv>
 #include <cmath>
 #include <map>
 
@@ -37,9 +39,11 @@ void append_rounded(std::string& out, const Rule& rule, Decimal number) {
   number.append_to(out);
 }
 
-std::optional<Duration> time_of(const Rule& rule, std::string_view text) {
+std::optional<Duration> time_of(const Rule& rule, End end, std::string_view text) {
   if (rule.kind == Kind::time_of_day) return parse_time_of_day(text);
   const auto moment = Moment::parse(text);
+  if (moment && rule.from && end == source)
+    return rule.zone.local(moment->instant_from(*rule.from));
   return moment ? std::optional(moment->local_in(rule.zone)) : std::nullopt;
 }
 
@@ -77,14 +81,24 @@ void append_json(std::string& out, const Rule& rule, json::View value) {
 }
 
 // False, with nothing appended, if the text is not of the rule's kind.
-bool append_value(std::string& out, const Rule& rule, std::string_view text) {
+bool append_value(std::string& out, const Rule& rule, End end, std::string_view text) {
+  if (rule.kind == Kind::number && rule.digits < 0 && rule.scale < 0 &&
+      rule.types[source] == db::Column::Type::float8 &&
+      rule.types[target] == db::Column::Type::float8) {
+    // Engines may print one double with different digits.
+    double value = 0;
+    if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc())
+      return false;
+    append_bytes(out, std::bit_cast<std::uint64_t>(value + 0.0));  // -0 becomes 0
+    return true;
+  }
   if (rule.kind == Kind::number) {
     auto number = number_of(text);
     if (number) append_rounded(out, rule, std::move(*number));
     return number.has_value();
   }
   if (rule.kind == Kind::moment || rule.kind == Kind::time_of_day) {
-    const auto time = time_of(rule, text);
+    const auto time = time_of(rule, end, text);
     if (time) append_bytes(out, units_of(rule, *time));
     return time.has_value();
   }
@@ -140,12 +154,12 @@ std::string_view without_padding(std::string_view text) {
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
-void append_canonical(std::string& out, const Rule& rule, db::Cell cell) {
+void append_canonical(std::string& out, const Rule& rule, End end, db::Cell cell) {
   const std::size_t start = out.size();
   char tag = 'v';
   if (!cell || (rule.kind == Kind::moment && is_zero_date(*cell))) {
     tag = '0';
-  } else if (!append_value(out, rule, *cell)) {
+  } else if (!append_value(out, rule, end, *cell)) {
     tag = '?';
     out += *cell;
   }
@@ -153,7 +167,7 @@ void append_canonical(std::string& out, const Rule& rule, db::Cell cell) {
   out += tag;
 }
 
-std::string sample_of(const Rule& rule, db::Cell cell, std::uint64_t seed) {
+std::string sample_of(const Rule& rule, End end, db::Cell cell, std::uint64_t seed) {
   std::string out;
   if (cell && rule.kind == Kind::number && rule.digits >= 0) {
     if (const auto number = number_of(*cell)) {
@@ -161,9 +175,9 @@ std::string sample_of(const Rule& rule, db::Cell cell, std::uint64_t seed) {
       return out;
     }
   } else if (cell && rule.unit > 1us) {
-    if (const auto time = time_of(rule, *cell)) return itself + std::to_string(time->count());
+    if (const auto time = time_of(rule, end, *cell)) return itself + std::to_string(time->count());
   }
-  append_canonical(out, rule, cell);
+  append_canonical(out, rule, end, cell);
   return fmt::format("{:x}", digest_of(out, seed));
 }
 

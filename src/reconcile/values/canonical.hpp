@@ -14,11 +14,11 @@ std::string_view without_padding(std::string_view text);
 
 // Appends the value at the precision that both sides share, so that no two runs of values give the
 // same bytes.
-void append_canonical(std::string& out, const Rule& rule, db::Cell cell);
+void append_canonical(std::string& out, const Rule& rule, End end, db::Cell cell);
 
 // What crosses the wire for a suspect: a digest, or the value itself where rounding could put two
 // that are equal on either side of a boundary.
-std::string sample_of(const Rule& rule, db::Cell cell, std::uint64_t seed);
+std::string sample_of(const Rule& rule, End end, db::Cell cell, std::uint64_t seed);
 bool samples_match(const Rule& rule, const std::string& first, const std::string& second);
 
 }  // namespace redoubt::reconcile

@@ -82,9 +82,11 @@ int shared_digits(const Half& a, const Half& b) {
         same_engine && a.shape.engine == db::Engine::postgres && a.column.type == b.column.type;
     return exact ? -1 : float4_digits;
   }
+  // SQLite does not always read the nearest double from a text.
+  if (a.is_loose() && b.is_loose())
+    return a.is(Type::float8) || b.is(Type::float8) ? float8_digits : -1;
   if (a.is_loose() || b.is_loose()) {
-    const Half& strict = a.is_loose() ? b : a;
-    return !same_engine && !strict.is_whole() && (a.is_double() || b.is_double()) ? float8_digits
+    return !(a.is_loose() ? b : a).is_whole() && (a.is_double() || b.is_double()) ? float8_digits
                                                                                   : -1;
   }
   return a.is_double() != b.is_double() ? float8_digits : -1;
@@ -115,7 +117,12 @@ Rule rule_for(const Half& a, const Half& b, const std::array<Zone, 2>& zones) {
     for (int places = scale < 0 ? 6 : scale; places < 6; ++places) rule.unit *= 10;
     rule.truncates = (b.column.scale == scale ? b : a).shape.is_mariadb;
     // An instant has one local time, but a local time may be two instants.
-    if (!a.is(Type::instant)) {
+    const bool wall_clocks =
+        !a.is(Type::instant) && !b.is(Type::instant) && !a.is(Type::date) && !b.is(Type::date);
+    if (wall_clocks && zones[source].name() != zones[target].name()) {
+      rule.from = zones[source];
+      rule.zone = zones[target];
+    } else if (!a.is(Type::instant)) {
       rule.zone = zones[source];
     } else if (!b.is(Type::instant)) {
       rule.zone = zones[target];

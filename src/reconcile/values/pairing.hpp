@@ -16,6 +16,7 @@ struct Shape {
   bool is_mariadb = false;
   std::optional<Zone> zone;
   std::vector<db::Column> columns;
+  Duration session_offset{};  // MariaDB's from UTC, in which it reads a time that a handler writes
 };
 
 // Indexes whatever there is one of for each side.
@@ -32,16 +33,18 @@ struct Rule {
   bool trim = false;
   int scale = -1;  // a number is rounded to these, unless they are -1
   int digits = -1;
-  Duration unit = 1us;     // and a time to this
-  bool truncates = false;  // as the coarser engine does
-  Zone zone;               // times are compared on its clocks
+  Duration unit = 1us;       // and a time to this
+  bool truncates = false;    // as the coarser engine does
+  Zone zone;                 // times are compared on its clocks
+  std::optional<Zone> from;  // of the source's, where both have no zone and their settings differ
 };
 
 struct Pairing {
   std::array<Shape, 2> shapes;
   std::array<Zone, 2> zones;  // of each side's times that have none
   std::array<std::size_t, 2> key{};
-  std::vector<Rule> rules;  // in the source's order
+  std::vector<Rule> rules;        // in the source's order
+  bool zone_fits_session = true;  // the target's, by their offsets today
 
   // Throws Fault. Without `keyed`, there need be no msg_key, and it is a column like the others.
   Pairing(Shape from, Shape to, bool keyed = true);

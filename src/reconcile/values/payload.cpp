@@ -29,10 +29,15 @@ std::optional<std::string> moment_json(const Pairing& pairing, const Rule& rule,
   if (is_zero_date(text)) return "null";
   const auto moment = Moment::parse(text);
   const bool to_instant = rule.types[target] == Type::instant;
-  if (!moment || (!moment->offset && !to_instant)) return std::nullopt;
+  if (!moment || (!moment->offset && !to_instant && !rule.from)) return std::nullopt;
   const Timestamp instant = moment->instant_from(pairing.zones[source]);
-  if (to_instant && pairing.shapes[target].engine == db::Engine::postgres) {
+  if (to_instant && !pairing.shapes[target].is_mariadb) {
     return json::quote(sql_time(instant.time_since_epoch()) + "+00:00");
+  }
+  // MariaDB takes no offset, and does not name its system's zone.
+  if (to_instant && !pairing.zone_fits_session) {
+    return json::quote(
+        sql_time(instant.time_since_epoch() + pairing.shapes[target].session_offset));
   }
   return json::quote(sql_time(pairing.zones[target].local(instant)));
 }

@@ -128,13 +128,19 @@ work IS NOT NULL AND work IN ('new', 'send', 'ask', 'hold', 'rest')
 SELECT topic, count(*), {micros min(created_at)},
   {age min(CASE WHEN status <> 'DEAD' THEN COALESCE(retried_at, created_at) END)},
   count(CASE WHEN status = 'SENT' THEN 1 END), count(CASE WHEN work = 'hold' THEN 1 END),
-  count(CASE WHEN discard_requested THEN 1 END)
+  count(CASE WHEN discard_requested THEN 1 END), count(CASE WHEN status = 'DEAD' THEN 1 END)
 FROM {by_work} WHERE {any_work} GROUP BY topic
 
 -- name: outbox_overage
 SELECT {row_state} FROM {by_work}
 WHERE {any_work} AND topic = :topic AND status <> 'DEAD' AND NOT discard_requested
   AND COALESCE(retried_at, created_at) <= {later :ago}
+LIMIT :limit
+
+-- name: outbox_dead_repairs
+SELECT id FROM {by_work}
+WHERE {any_work} AND topic = :topic AND status = 'DEAD' AND NOT discard_requested
+  AND dedupe_key LIKE 'redoubt-repair-%'
 LIMIT :limit
 
 -- name: outbox_unexplained

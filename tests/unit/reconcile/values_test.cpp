@@ -22,9 +22,10 @@ bool same(const Shape& from, db::Cell a, const Shape& to, db::Cell b) {
   const Rule rule = Pairing(from, to, false).rules.at(0);
   std::string first;
   std::string second;
-  append_canonical(first, rule, a);
-  append_canonical(second, rule, b);
-  return first == second || samples_match(rule, sample_of(rule, a, 1), sample_of(rule, b, 1));
+  append_canonical(first, rule, source, a);
+  append_canonical(second, rule, target, b);
+  return first == second ||
+         samples_match(rule, sample_of(rule, source, a, 1), sample_of(rule, target, b, 1));
 }
 
 TEST(Values, ExactNumbersKeepEveryDigit) {

@@ -67,3 +67,6 @@ WHERE w.id IN (:ids)
 -- name: floors_save
 INSERT INTO redoubt_floors (source, topic, floor_micros) VALUES (:source, :topic, :floor)
 ON DUPLICATE KEY UPDATE floor_micros = :floor
+
+-- name: session_offset
+SELECT TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(), NOW())
