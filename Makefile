@@ -7,6 +7,7 @@ KAFKA_PORT ?= 9092
 JOBS ?= $(shell nproc)
 export CCACHE_BASEDIR := $(CURDIR)
 VENV := build/venv/bin
+NODE := build/node/node_modules/.bin
 CONFIGURE := cmake -S . -B build -G Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=ccache --log-level=WARNING
 CXX_FILES = $(shell find $(wildcard include src tests) -name '*.cpp' -o -name '*.hpp')
 
@@ -33,6 +34,8 @@ lint: build-tests
 	$(VENV)/ruff check
 	$(VENV)/ruff format --check
 	$(VENV)/mypy
+	$(NODE)/biome ci --error-on-warnings
+	$(NODE)/tsc -p tests/console
 	shellcheck scripts/* .ci/run
 	run-clang-tidy-22 -p build -j 2 -quiet '^$(CURDIR)/(src|tests)/'
 
@@ -40,6 +43,7 @@ format: test-tools
 	@clang-format-22 -i $(CXX_FILES)
 	$(VENV)/ruff check --fix-only
 	$(VENV)/ruff format
+	$(NODE)/biome check --write
 
 bench: build test-tools
 	$(VENV)/python -m bench $(BENCH_ARGS)

@@ -1,0 +1,124 @@
+// Signs in, keeps the frame up to date, and opens the page that the address names.
+
+/** @import { Context, Overview } from "./types.js" */
+/** @import { Child } from "./dom.js" */
+
+import { events, get, token } from "./api.js";
+import { byId, h, patch } from "./dom.js";
+import { auditPage } from "./pages/audit.js";
+import { deadPage } from "./pages/dead.js";
+import { messagePage } from "./pages/message.js";
+import { overviewPage } from "./pages/overview.js";
+import { runPage } from "./pages/run.js";
+import { runsPage } from "./pages/runs.js";
+import { searchPage } from "./pages/search.js";
+import { signInPage } from "./pages/sign_in.js";
+import { frame } from "./parts/frame.js";
+import { failure, loading } from "./parts/live.js";
+import { empty, heading } from "./parts/text.js";
+import { poll } from "./poll.js";
+import { currentRoute, go, href } from "./route.js";
+import { followTheme } from "./theme.js";
+
+const main = byId("page");
+let session = new AbortController();
+let visit = new AbortController();
+/** @type {Overview | undefined} */
+let overview;
+let connected = true;
+
+/** @param {string} page @param {Context} context @returns {Child} */
+function content(page, context) {
+  if (page === "") return overviewPage(context);
+  if (page === "messages") return context.id ? messagePage(context) : searchPage(context);
+  if (page === "dead") return deadPage(context);
+  if (page === "audit") return auditPage(context);
+  if (page === "runs" && context.overview.sides.includes("outbox")) {
+    return context.id ? runPage(context) : runsPage(context);
+  }
+  const home = h("a", { href: href("") }, "Go to the overview");
+  return [heading("Not found"), empty("search", "There is no such page", home)];
+}
+
+/** @param {Overview} known */
+function sideOf(known) {
+  return known.sides.find((side) => side === currentRoute().query.side) ?? known.sides[0];
+}
+
+function showFrame() {
+  patch(byId("frame"), overview && frame(overview, sideOf(overview), connected, signOut));
+}
+
+/** @param {Child} children */
+function show(children) {
+  const focusedId = document.activeElement?.id;
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  main.replaceChildren(h("div", { class: "stack" }, children));
+  showFrame();
+  const title = main.querySelector("h1");
+  document.title = [title?.textContent, overview?.name, "Redoubt"].filter(Boolean).join(" · ");
+  scrollTo(0, 0);
+  const focused = (focusedId && byId(focusedId)) || main.querySelector("[autofocus]") || title;
+  if (focused instanceof HTMLElement) focused.focus({ preventScroll: true });
+}
+
+function openPage() {
+  if (!overview) return;
+  visit.abort();
+  visit = new AbortController();
+  const { page, id, query } = currentRoute();
+  const signal = AbortSignal.any([session.signal, visit.signal]);
+  show(content(page, { overview, side: sideOf(overview), id, query, signal }));
+}
+
+function connect() {
+  session = new AbortController();
+  patch(main, loading());
+  const again = poll({
+    load: () => get("overview"),
+    show(/** @type {Overview} */ answer) {
+      const first = !overview;
+      overview = answer;
+      connected = true;
+      if (first) openPage();
+      else showFrame();
+    },
+    fail(error) {
+      connected = false;
+      if (overview) showFrame();
+      else patch(main, failure(error, again));
+    },
+    seconds: 5,
+    signal: session.signal,
+  });
+}
+
+/** @param {boolean} refused Whether the token that was tried is wrong. */
+function askForToken(refused) {
+  session.abort();
+  overview = undefined;
+  token.forget();
+  show(signInPage(refused, connect));
+}
+
+function signOut() {
+  askForToken(false);
+}
+
+/** @param {KeyboardEvent} event */
+function searchOnSlash(event) {
+  const typing = event.target instanceof Element && event.target.closest("input, select, dialog");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || typing || !overview) return;
+  event.preventDefault();
+  const key = document.getElementById("filter-key");
+  if (key) key.focus();
+  else go(href("messages"));
+}
+
+events.addEventListener("unauthorized", () => {
+  if (!session.signal.aborted) askForToken(token.get() !== null);
+});
+addEventListener("hashchange", openPage);
+addEventListener("keydown", searchOnSlash);
+followTheme();
+connect();

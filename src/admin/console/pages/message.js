@@ -1,0 +1,136 @@
+/** @import { Change, Context, Story } from "../types.js" */
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { capitalised, counted, indentedJson, number } from "../format.js";
+import { changeButton } from "../parts/changes.js";
+import { live } from "../parts/live.js";
+import {
+  badge,
+  card,
+  code,
+  facts,
+  faint,
+  heading,
+  messageLink,
+  messageLinks,
+  time,
+} from "../parts/text.js";
+import { href } from "../route.js";
+import { isSettled } from "../statuses.js";
+
+const MOST_CHARACTERS_SHOWN = 100_000;
+
+/** @param {Story} story @returns {Change[]} */
+function changesFor({ status, discard }) {
+  if (status === "CONFIRMED") return ["replay"];
+  return isSettled(status) || discard || status === "DISCARDING" ? [] : ["retry", "discard"];
+}
+
+/** @param {Context} context @param {Story} story */
+function summary(context, story) {
+  const { id, key, topic, receiver } = story;
+  const buttons = changesFor(story).map((change) =>
+    changeButton(context, change, { ids: [id] }, { subject: `message #${id}` }),
+  );
+  const status = [
+    badge(story.status),
+    story.discard && !isSettled(story.status) && badge("Being discarded", "warning"),
+    story.archived && badge("Archived", "plain"),
+  ];
+  const body = facts([
+    ["Status", h("span", { class: "row" }, status)],
+    ["Key", key ? h("a", { href: href("messages", { topic, key }) }, code(key)) : faint("None")],
+    ["Topic", topic],
+    ["Type", story.type],
+    ["From", story.source],
+    ["To", story.destination],
+    ["At the receiver", receiver?.status && badge(receiver.status)],
+    ["Waits in", story.place],
+    ["Attempts", number(story.attempts)],
+    ["Created", time(story.created_at)],
+    ["Message id", code(story.message_id)],
+  ]);
+  return card("Summary", body, h("div", { class: "row" }, buttons));
+}
+
+/** @param {Story} story */
+function errors({ last_error: error, receiver }) {
+  const far = receiver?.reason && !error?.includes(receiver.reason) ? receiver.reason : null;
+  return [
+    error && card("Last error", h("pre", { class: "error" }, error)),
+    far && card("The receiver's reason", h("pre", { class: "error" }, far)),
+  ];
+}
+
+/** @param {Story} story */
+function timeline({ timeline }) {
+  const items = timeline.map(({ at, side, event }) =>
+    h(
+      "li",
+      { class: `${side}${at ? "" : " undated"}` },
+      h("p", {}, event),
+      h(
+        "small",
+        { class: "row" },
+        h("span", { class: "side" }, capitalised(side)),
+        at && time(at, { milliseconds: true }),
+      ),
+    ),
+  );
+  return card("Timeline", h("ol", { class: "timeline" }, items));
+}
+
+/** @param {Story} story */
+function order({ waits_for: ahead, behind }) {
+  const verb = behind.count === 1 ? "waits" : "wait";
+  const body = [
+    ahead !== null && h("p", { class: "ahead" }, "It waits for ", messageLink(ahead), "."),
+    behind.count
+      ? h("p", {}, h("strong", {}, counted(behind.count, "message")), ` ${verb} behind it:`)
+      : h("p", {}, faint("Nothing waits behind it.")),
+    behind.count > 0 && messageLinks(behind.ids, behind.count),
+  ];
+  return card("Order", h("div", { class: "prose" }, body));
+}
+
+/** @param {string} title @param {string} text */
+function json(title, text) {
+  if (text.length <= MOST_CHARACTERS_SHOWN) return card(title, h("pre", {}, indentedJson(text)));
+  const note = faint(`The first ${number(MOST_CHARACTERS_SHOWN)} of ${number(text.length)}`);
+  return card(title, h("pre", {}, text.slice(0, MOST_CHARACTERS_SHOWN)), note);
+}
+
+/** @param {Context} context @param {Story} story */
+function contents({ overview }, { payload, headers }) {
+  const why = overview.may_change ? "It is no longer kept." : "A reader's token shows no payloads.";
+  return [
+    payload === null
+      ? card("Payload", h("p", { class: "prose" }, faint(why)))
+      : json("Payload", payload),
+    headers && json("Headers", headers),
+  ];
+}
+
+/** @param {Context} context */
+export function messagePage(context) {
+  const { id, side } = context;
+  return [
+    heading(`Message #${id.split("-").at(-1)}`, `In the ${side}.`),
+    live(
+      context,
+      () => get(`messages/${encodeURIComponent(id)}`, { side }),
+      (/** @type {Story} */ story) => [
+        summary(context, story),
+        errors(story),
+        h(
+          "div",
+          { class: "halves" },
+          timeline(story),
+          h("div", { class: "stack" }, order(story), contents(context, story)),
+        ),
+      ],
+      3,
+    ),
+  ];
+}

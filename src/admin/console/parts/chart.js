@@ -1,0 +1,109 @@
+// One uPlot chart, with a line for each topic.
+
+import { h } from "../dom.js";
+import { localTime } from "../format.js";
+
+// These read well on both themes.
+const INK = "#7f889b";
+const GRID = { stroke: "#7f889b26", width: 1 };
+const HEIGHT = 160;
+
+/** @typedef {{label: string, colour: string, values: (number | null)[]}} Line */
+
+/** @param {Line[]} lines @param {(value: number) => string} format @param {boolean} whole @returns {Omit<uPlot.Options, "width">} */
+function options(lines, format, whole) {
+  const font = `11px ${getComputedStyle(document.body).fontFamily}`;
+  const axis = { stroke: INK, font, ticks: { show: false } };
+  /** @param {number} seconds */
+  const clock = (seconds) => localTime(new Date(seconds * 1000)).slice(11, 19);
+  /** At the cursor, or else the latest. @type {uPlot.Series.Value} */
+  const value = (plot, atCursor, series, index) => {
+    const shown = index === null ? plot.data[series].at(-1) : atCursor;
+    return shown === null || shown === undefined ? "–" : format(shown);
+  };
+  const steps = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) =>
+    [1, 2, 5].map((n) => n * 10 ** power),
+  );
+  return {
+    height: HEIGHT,
+    padding: [8, 12, 0, 0],
+    cursor: { y: false, drag: { x: false }, sync: { key: "overview", scales: ["x", null] } },
+    legend: { markers: { width: 0, fill: (_, series) => lines[series - 1]?.colour } },
+    scales: { y: { range: (_, __, most) => [0, most > 0 ? most * 1.1 : 1] } },
+    axes: [
+      {
+        ...axis,
+        size: 28,
+        space: 72,
+        grid: { show: false },
+        values: (_, times, __, ___, step) => times.map((t) => clock(t).slice(0, step < 60 ? 8 : 5)),
+      },
+      {
+        ...axis,
+        size: 54,
+        space: 28,
+        grid: GRID,
+        ...(whole && { incrs: steps }),
+        values: (_, ticks) => ticks.map((tick) => (tick ? format(tick) : "0")),
+      },
+    ],
+    series: [
+      {},
+      ...lines.map(({ label, colour }) => ({
+        label,
+        stroke: colour,
+        fill: `${colour}14`,
+        width: 1.75,
+        value,
+        // A latency between two gaps has no line to show it.
+        points: { show: false, size: 4, fill: colour, filter: lonePoints },
+      })),
+    ],
+  };
+}
+
+/** @param {uPlot} plot @param {number} series */
+function lonePoints(plot, series) {
+  const values = [...plot.data[series]];
+  /** @param {number} index */
+  const has = (index) => typeof values[index] === "number";
+  return [...values.keys()].filter((index) => has(index) && !has(index - 1) && !has(index + 1));
+}
+
+/**
+ * @param {AbortSignal} signal
+ * @param {(value: number) => string} format
+ * @param {{whole?: boolean}} kind Whether the values are whole numbers.
+ */
+export function chart(signal, format, { whole = false } = {}) {
+  const element = h("div", { class: "chart" });
+  /** @type {uPlot | undefined} */
+  let plot;
+  let drawn = "";
+
+  const observer = new ResizeObserver(() =>
+    plot?.setSize({ width: element.clientWidth, height: HEIGHT }),
+  );
+  observer.observe(element);
+  signal.addEventListener("abort", () => {
+    observer.disconnect();
+    plot?.destroy();
+  });
+
+  /** @param {number[]} times @param {Line[]} lines */
+  function draw(times, lines) {
+    /** @type {uPlot.AlignedData} */
+    const data = [times, ...lines.map((line) => line.values)];
+    const wanted = lines.map((line) => line.label + line.colour).join();
+    if (plot && wanted === drawn) return plot.setData(data);
+    plot?.destroy();
+    plot = new uPlot(
+      { ...options(lines, format, whole), width: element.clientWidth },
+      data,
+      element,
+    );
+    drawn = wanted;
+  }
+
+  return { element, draw };
+}

@@ -1,0 +1,25 @@
+// Addresses have the form #/PAGE/ID?QUERY, so that the console works under any path prefix.
+
+import { queryString } from "./api.js";
+
+export function currentRoute() {
+  const [, page = "", id = "", query = ""] =
+    /^#\/([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+  return { page, id, query: Object.fromEntries(new URLSearchParams(query)) };
+}
+
+/**
+ * Stays on the side that is being looked at, unless `query` names one.
+ * @param {string} path
+ * @param {Record<string, string | undefined>} query
+ */
+export function href(path, query = {}) {
+  return `#/${path}${queryString({ side: currentRoute().query.side, ...query })}`;
+}
+
+/** Opens the page afresh even if it is the current one. @param {string} address */
+export function go(address) {
+  const before = location.hash;
+  location.hash = address;
+  if (location.hash === before) dispatchEvent(new Event("hashchange"));
+}

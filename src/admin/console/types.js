@@ -1,0 +1,130 @@
+// The answers of the admin API, as docs/admin-api.yaml has them, and what a page is given.
+
+/**
+ * @typedef {"outbox" | "inbox"} Side
+ * @typedef {"good" | "busy" | "warning" | "bad" | "plain"} Tone
+ * @typedef {"retry" | "discard" | "replay"} Change
+ */
+
+/**
+ * @typedef {object} Context
+ * @property {Overview} overview As it was when the page opened.
+ * @property {Side} side
+ * @property {string} id What follows the page's name in the address.
+ * @property {Record<string, string>} query
+ * @property {AbortSignal} signal Aborted when the page closes.
+ */
+
+/**
+ * @typedef {object} Overview
+ * @property {string} name
+ * @property {string} version
+ * @property {Side[]} sides
+ * @property {boolean} may_change
+ * @property {{line: string, state: string, detail: string}[]} lines
+ * @property {{text: string, since: string}[]} alerts
+ * @property {Run | null} last_run
+ */
+
+/**
+ * @typedef {object} Topic
+ * @property {string} topic
+ * @property {boolean} configured
+ * @property {boolean} paused
+ * @property {string | null} destination
+ * @property {string | null} owner
+ * @property {Record<string, number>} counts
+ * @property {boolean} estimated
+ * @property {number | null} oldest_seconds
+ * @property {Record<string, number>} places
+ * @property {{error: string, count: number}[]} errors
+ * @property {number} [set_aside]
+ */
+
+/**
+ * @typedef {"per_second" | "p50_seconds" | "p99_seconds" | "backlog"} Measure
+ * @typedef {{topic: string} & Record<Measure, (number | null)[]>} TopicSeries
+ * @typedef {{times: number[], topics: TopicSeries[]}} Series
+ */
+
+/**
+ * @typedef {object} Message
+ * @property {number} id
+ * @property {string} message_id
+ * @property {string | null} source
+ * @property {string} topic
+ * @property {string | null} key
+ * @property {string | null} type
+ * @property {string | null} destination
+ * @property {string} status
+ * @property {number} attempts
+ * @property {boolean} discard
+ * @property {string} created_at
+ * @property {string | null} next_attempt_at
+ * @property {string | null} last_error
+ * @property {string | null} place
+ * @property {boolean} archived
+ */
+
+/**
+ * @typedef {object} Details
+ * @property {string | null} payload
+ * @property {string | null} headers
+ * @property {number | null} waits_for
+ * @property {{count: number, ids: number[]}} behind
+ * @property {{name: string, status: string | null, reason: string | null} | null} receiver
+ * @property {{at: string | null, side: Side, event: string}[]} timeline
+ * @typedef {Message & Details} Story
+ */
+
+/**
+ * @typedef {object} Cause
+ * @property {string} topic
+ * @property {string} cause
+ * @property {string} error
+ * @property {number} count
+ * @property {string} oldest
+ * @property {string[]} ids
+ */
+
+/**
+ * @typedef {"compared" | "missing" | "different" | "extra" | "repaired" | "remaining"} RowCount
+ * @typedef {{topic: string, error: string | null} & Record<RowCount, number>} RunTopic
+ */
+
+/**
+ * @typedef {object} Run
+ * @property {number} run
+ * @property {string} state
+ * @property {string | null} day
+ * @property {string | null} started_at
+ * @property {string | null} finished_at
+ * @property {string | null} error
+ * @property {string | null} restored
+ * @property {string[]} advice
+ * @property {{compared: number, missing: number, unknown: number}} messages
+ * @property {RunTopic[]} topics
+ */
+
+/**
+ * @typedef {object} Difference
+ * @property {string} topic
+ * @property {string} key
+ * @property {string} kind
+ * @property {string[]} columns
+ * @property {string | null} outcome
+ */
+
+/**
+ * @typedef {object} AuditEntry
+ * @property {number} id
+ * @property {string} at
+ * @property {string} actor
+ * @property {string} action
+ * @property {Side} side
+ * @property {string} target
+ * @property {string | null} reason
+ * @property {number | null} changed
+ */
+
+export {};
