@@ -26,6 +26,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus REQUIRED)
 pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(libmariadb REQUIRED IMPORTED_TARGET libmariadb)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
@@ -46,25 +47,34 @@ redoubt_folder(log spdlog::spdlog)
 redoubt_folder(db SQLite::SQLite3 PkgConfig::libpq PkgConfig::libmariadb OpenSSL::Crypto)
 redoubt_folder(http Boost::headers CURL::libcurl OpenSSL::SSL)
 redoubt_folder(kafka PkgConfig::rdkafka)
+redoubt_folder(metrics PkgConfig::prometheus)
 redoubt_folder(config tomlplusplus::tomlplusplus OpenSSL::Crypto)
 redoubt_folder(store)
-redoubt_folder(alert)
 redoubt_folder(peer OpenSSL::Crypto)
+redoubt_folder(alert)
 redoubt_folder(receiver)
 redoubt_folder(relay)
 redoubt_folder(reconcile PkgConfig::xxhash)
+redoubt_folder(retention)
 redoubt_folder(ops)
+redoubt_folder(admin OpenSSL::Crypto)
+target_compile_definitions(redoubt_admin PRIVATE REDOUBT_VERSION="${PROJECT_VERSION}")
 redoubt_folder(app)
 
-file(GLOB_RECURSE sql_files CONFIGURE_DEPENDS src/store/sql/*.sql)
-add_custom_command(
-  OUTPUT sql_files.cpp
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/src/store/sql -DOUTPUT=sql_files.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
-  DEPENDS ${sql_files} cmake/embed.cmake)
+function(redoubt_embed name folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*)
+  add_custom_command(
+    OUTPUT ${name}.cpp
+    COMMAND ${CMAKE_COMMAND} -DFOLDER=${PROJECT_SOURCE_DIR}/${folder} -DNAME=${name}
+            -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${files} cmake/embed.cmake)
+endfunction()
+
+redoubt_embed(sql_files src/store/sql)
+redoubt_embed(console_files src/admin/console)
 
 get_property(folders GLOBAL PROPERTY redoubt_folders)
-add_library(libredoubt STATIC sql_files.cpp)
+add_library(libredoubt STATIC sql_files.cpp console_files.cpp)
 set_target_properties(libredoubt PROPERTIES OUTPUT_NAME redoubt)
 target_link_libraries(libredoubt PUBLIC ${folders})
 

@@ -101,6 +101,9 @@ paths:
                     For each of `ids`, the milliseconds since it was sent. A receiver whose Kafka
                     consumer has not got that far answers `held`; without this, it answers `unknown`.
                   items: { type: integer, format: int64, minimum: 0 }
+                times:
+                  type: boolean
+                  description: Asks for `received` and `tried` in the answers, for an operator's timeline.
                 floors:
                   type: object
                   description: >
@@ -252,7 +255,11 @@ components:
           description: What it is parked behind. The relay asks again as soon as that settles.
         reason:
           type: string
-          description: Why it is held or dead. Becomes the row's `last_error`, and is never logged.
+          description: >
+            Why it is held or dead, or was applied with no effect. Becomes the row's `last_error`,
+            and is never logged.
+        received: { type: integer, format: int64, description: "When it arrived, in microseconds since 1970." }
+        tried: { type: integer, format: int64, description: "When its handler last ran, likewise." }
     Refusal:
       type: object
       required: [error]

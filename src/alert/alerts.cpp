@@ -1,5 +1,6 @@
 #include "alert/alerts.hpp"
 
+#include "core/failure.hpp"
 #include "core/limits.hpp"
 #include "log/log.hpp"
 
@@ -7,83 +8,155 @@ namespace redoubt::alert {
 namespace {
 
 constexpr auto database = "database";
+constexpr std::string_view aside = "aside ";
 constexpr Duration grouping = 1min;
 constexpr Duration database_calm = 3s;
 
 }  // namespace
 
+bool Alerts::open(const std::string& subject, const std::string& text) {
+  if (open_.size() >= limits::open_alerts && !open_.contains(subject)) return false;
+  const auto [entry, is_new] = open_.try_emplace(subject, Open{.text = text});
+  entry->second.raised = clock_.steady();
+  if (is_new) log::error("ALERT {}", text);
+  return is_new;
+}
+
+void Alerts::add_news(Notice notice) {
+  if (news_.size() < limits::open_alerts) news_.push_back(std::move(notice));
+}
+
 void Alerts::raise(const std::string& subject, const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  if (open_.size() >= limits::open_alerts && !open_.contains(subject)) return;
-  if (open_.insert_or_assign(subject, clock_.steady()).second) log::error("ALERT {}", text);
+  if (!open(subject, text)) return;
+  add_news({.subject = subject, .text = text});
+  herald_->ring();
 }
 
 void Alerts::resolve(const std::string& subject, const std::string& text) {
   const std::scoped_lock lock(mutex_);
-  if (open_.erase(subject) > 0) log::info("RESOLVED {}", text);
+  if (open_.erase(subject) == 0) return;
+  log::info("RESOLVED {}", text);
+  add_news({.kind = Notice::Kind::resolved, .subject = subject, .text = text});
+  herald_->ring();
 }
 
 void Alerts::tell(const std::string& text, bool is_trouble) {
   log::write(is_trouble ? log::Level::error : log::Level::info,
              (is_trouble ? "ALERT " : "") + text);
+  channels_.tell({.kind = is_trouble ? Notice::Kind::alert : Notice::Kind::info,
+                  .subject = "reconcile",
+                  .text = text});
 }
 
-void Alerts::one_of_many(const std::string& text, const std::string& more) {
-  const std::scoped_lock lock(mutex_);
-  const bool room = series_.size() < limits::open_alerts || series_.contains(more);
+void Alerts::one_of_many(const std::string& group, const std::string& text,
+                         const std::string& more) {
+  const bool room = series_.size() < limits::open_alerts || series_.contains(group);
   const auto [entry, first] = series_.try_emplace(
-      room ? more : "more alerts of various kinds. See `redoubt status`", Series{clock_.steady()});
+      room ? group : "",
+      Series{clock_.steady(), room ? more : "more alerts of various kinds. See `redoubt status`"});
   if (first) {
     log::error("ALERT {}", text);
+    herald_->ring();
   } else {
     ++entry->second.untold;
   }
 }
 
-void Alerts::dead(const std::string& topic, MessageId id, const std::string& cause) {
+void Alerts::dead(Side side, const std::string& topic, MessageId id, const std::string& cause) {
+  const std::string subject =
+      fmt::format("dead {} {} {}", side_names.of(side), topic, cause_of(cause));
+  const std::string text = fmt::format(
+      "topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}`, "
+      "then `redoubt retry {1}`, or at the source `redoubt discard {1}`",
+      topic, id.row, cause);
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::find(news_, subject, &Notice::subject) == news_.end())
+    add_news({.subject = subject, .text = text});
   one_of_many(
-      fmt::format(
-          "topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}`, "
-          "then `redoubt retry {1}`, or at the source `redoubt discard {1}`",
-          topic, id.row, cause),
+      subject, text,
       fmt::format("more DEAD in topic {0}: {1}. See `redoubt list --topic {0} --status DEAD`",
                   topic, cause));
 }
 
 void Alerts::set_aside(const std::string& kafka_topic, const std::string& cause) {
+  const std::string subject = std::string(aside) + kafka_topic;
+  const std::string text = fmt::format(
+      "a record on Kafka topic {} is set aside in redoubt_rejects: {}. Find out who "
+      "writes there; `redoubt status` counts them",
+      kafka_topic, cause);
+  const std::scoped_lock lock(mutex_);
+  if (open_.insert_or_assign(subject, Open{clock_.steady(), text}).second)
+    add_news({.subject = subject, .text = text});
   one_of_many(
-      fmt::format("a record on Kafka topic {} is set aside in redoubt_rejects: {}. Find out who "
-                  "writes there; `redoubt status` counts them",
-                  kafka_topic, cause),
+      subject, text,
       fmt::format("more records on Kafka topic {} are set aside in redoubt_rejects", kafka_topic));
 }
 
 void Alerts::database_away(const std::string& why) {
-  raise(database, fmt::format("the database is away: {}. Nothing is lost; Redoubt waits for it. "
-                              "`redoubt doctor` tests the connection",
-                              why));
+  const std::string text = fmt::format(
+      "the database is away: {}. Nothing is lost; Redoubt waits for it. "
+      "`redoubt doctor` tests the connection",
+      why);
+  const std::scoped_lock lock(mutex_);
+  if (!open(database, text)) return;
+  told_of_database_ = speaks_;
+  if (told_of_database_) channels_.tell({.subject = database, .text = text});
 }
 
 void Alerts::database_answered() {
   const std::scoped_lock lock(mutex_);
   const auto found = open_.find(database);
-  if (found == open_.end() || clock_.steady() - found->second < database_calm) return;
+  if (found == open_.end() || clock_.steady() - found->second.raised < database_calm) return;
   open_.erase(found);
   log::info("RESOLVED the database is back");
+  if (told_of_database_)
+    channels_.tell(
+        {.kind = Notice::Kind::resolved, .subject = database, .text = "the database is back"});
+}
+
+bool Alerts::is_open(const std::string& subject) {
+  const std::scoped_lock lock(mutex_);
+  return open_.contains(subject);
+}
+
+std::vector<Notice> Alerts::take_news() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(news_, {});
+}
+
+std::vector<Notice> Alerts::still_open() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Notice> notices;
+  for (const auto& [subject, trouble] : open_) {
+    if (subject != database) notices.push_back({.subject = subject, .text = trouble.text});
+  }
+  return notices;
 }
 
 void Alerts::tell_counts(Instant older_than) {
   const std::scoped_lock lock(mutex_);
   std::erase_if(series_, [&](const auto& entry) {
-    const auto& [more, series] = entry;
+    const Series& series = entry.second;
     if (series.since > older_than) return false;
-    if (series.untold > 0) log::error("ALERT {} {}", series.untold, more);
+    if (series.untold > 0) log::error("ALERT {} {}", series.untold, series.more);
     return true;
   });
 }
 
 Duration Alerts::step() {
-  tell_counts(clock_.steady() - grouping);
+  const Instant calm = clock_.steady() - grouping;
+  tell_counts(calm);
+  std::unique_lock lock(mutex_);
+  const auto over = std::ranges::find_if(open_, [&](const auto& entry) {
+    return entry.first.starts_with(aside) && entry.second.raised < calm;
+  });
+  if (over != open_.end()) {
+    const std::string subject = over->first;
+    lock.unlock();
+    resolve(subject,
+            "no more records are set aside from Kafka topic " + subject.substr(aside.size()));
+  }
   return 5s;
 }
 

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <map>
 #include <mutex>
 #include <string>
 
+#include "alert/channels.hpp"
 #include "core/clock.hpp"
 #include "core/loop.hpp"
 #include "core/message.hpp"
+#include "core/side.hpp"
 
 namespace redoubt::alert {
 
@@ -15,14 +18,14 @@ namespace redoubt::alert {
 // next command, and never quote a payload or a secret.
 class Alerts final : public Loop {
  public:
-  explicit Alerts(const Clock& clock) : clock_(clock) {}
+  Alerts(const Clock& clock, Channels& channels) : clock_(clock), channels_(channels) {}
 
   // `subject` identifies the trouble.
   void raise(const std::string& subject, const std::string& text);
   void resolve(const std::string& subject, const std::string& text);
 
   // The first of a topic and cause is told at once; more within a minute are told as a count.
-  void dead(const std::string& topic, MessageId id, const std::string& cause);
+  void dead(Side side, const std::string& topic, MessageId id, const std::string& cause);
   // Likewise, for a Kafka record that is no message.
   void set_aside(const std::string& kafka_topic, const std::string& cause);
 
@@ -33,6 +36,15 @@ class Alerts final : public Loop {
   // Ends that alert, unless another part of the process has only just met the trouble.
   void database_answered();
 
+  [[nodiscard]] bool is_open(const std::string& subject);
+
+  // For the herald, which passes on to the channels what instances must agree on.
+  void ring_for_news(std::shared_ptr<Bell> bell) { herald_ = std::move(bell); }
+  std::vector<Notice> take_news();
+  std::vector<Notice> still_open();
+  // They cannot agree while the database is away, so one is chosen beforehand.
+  void speak_for_database(bool chosen) { speaks_ = chosen; }
+
   [[nodiscard]] std::string_view name() const override { return "alerts"; }
   Duration step() override;
   bool drain() override;
@@ -40,17 +52,29 @@ class Alerts final : public Loop {
  private:
   struct Series {
     Instant since;
+    std::string more;  // follows a count
     std::int64_t untold = 0;
   };
+  struct Open {
+    Instant raised;  // last
+    std::string text;
+  };
 
-  // `more` follows a count.
-  void one_of_many(const std::string& text, const std::string& more);
+  // These three need the lock.
+  void one_of_many(const std::string& group, const std::string& text, const std::string& more);
+  bool open(const std::string& subject, const std::string& text);
+  void add_news(Notice notice);
   void tell_counts(Instant older_than);
 
   const Clock& clock_;
+  Channels& channels_;
+  std::shared_ptr<Bell> herald_ = std::make_shared<Bell>();
+  std::atomic<bool> speaks_ = true;
   std::mutex mutex_;
-  std::map<std::string, Instant> open_;   // when last raised
-  std::map<std::string, Series> series_;  // by the text for more of them
+  std::map<std::string, Open> open_;
+  std::map<std::string, Series> series_;
+  std::vector<Notice> news_;
+  bool told_of_database_ = false;
 };
 
 }  // namespace redoubt::alert

@@ -1,5 +1,7 @@
 #include "app/node.hpp"
 
+#include "admin/service.hpp"
+#include "alert/herald.hpp"
 #include "app/local_destination.hpp"
 #include "receiver/receiver.hpp"
 #include "receiver/sql_handler.hpp"
@@ -7,80 +9,121 @@
 #include "reconcile/scheduler.hpp"
 #include "relay/kafka_destination.hpp"
 #include "relay/relay.hpp"
+#include "retention/chore.hpp"
 #include "store/schema.hpp"
 
 namespace redoubt::app {
+namespace {
+
+std::set<std::string> topics_of(const config::Config& config) {
+  std::set<std::string> topics;
+  for (const auto& [name, topic] : config.topics) topics.insert(name);
+  for (const auto& [name, handlers] : config.handlers) topics.insert(name);
+  return topics;
+}
+
+}  // namespace
+
+struct Node::Parts {
+  const config::Config& config;
+  peer::Seams seams;
+  store::Connect connect;
+  kafka::Clusters clusters;
+  metrics::Metrics metrics{topics_of(config)};
+  alert::Channels channels{config, seams, metrics};
+  alert::Alerts alerts{seams.clock, channels};
+  alert::Herald herald{config, seams, connect(), alerts, channels};
+  retention::Chore retention{config, connect(), metrics};
+  peer::Api api{seams.clock, config.name};
+  std::optional<admin::Service> admin;
+  std::optional<receiver::Receiver> receiver;
+  std::optional<reconcile::Responder> responder;
+  std::shared_ptr<LocalDestination> local;
+  std::optional<relay::Relay> relay;
+  std::optional<reconcile::Scheduler> scheduler;
+
+  void add_receiver() {
+    receiver.emplace(config, seams, connect, alerts, metrics, clusters).serve_on(api);
+    responder.emplace(reconcile_site(config, seams, connect)).serve_on(api);
+  }
+
+  void add_relay() {
+    relay::Destinations destinations;
+    relay::Destinations fallbacks;
+    for (const auto& [name, destination] : config.destinations) {
+      if (destination.kind == config::Destination::Kind::local) {
+        destinations[name] = local = std::make_shared<LocalDestination>(*receiver);
+      } else if (destination.kafka) {
+        destinations[name] = relay::make_kafka(destination, clusters.at(*destination.kafka));
+      } else {
+        destinations[name] = relay::make_remote(config.name, destination, seams);
+      }
+      if (destination.fallback)
+        fallbacks[name] = relay::make_kafka(destination, clusters.at(*destination.fallback));
+    }
+    relay
+        .emplace(config, seams, connect, alerts, metrics, std::move(destinations),
+                 std::move(fallbacks))
+        .serve_on(api);
+    if (config.reconcile.at && config.is_reconciled())
+      scheduler.emplace(reconcile_site(config, seams, connect), alerts);
+  }
+};
 
 Node::Node(const config::Config& config, const peer::Seams& seams, store::Connect connect,
            kafka::Clusters clusters)
-    : config_(config),
-      connect_(std::move(connect)),
-      clusters_(std::move(clusters)),
-      alerts_(seams.clock),
-      api_(seams.clock, config.name) {
-  if (config.is_receiver()) {
-    receiver_ = std::make_unique<receiver::Receiver>(config, seams, connect_, alerts_, clusters_);
-    receiver_->serve_on(api_);
-    responder_ = std::make_unique<reconcile::Responder>(reconcile_site(config, seams, connect_));
-    responder_->serve_on(api_);
-  }
-  if (!config.is_relay()) return;
-  relay::Destinations destinations;
-  relay::Destinations fallbacks;
-  for (const auto& [name, destination] : config.destinations) {
-    if (destination.kind == config::Destination::Kind::local) {
-      destinations[name] = local_ = std::make_shared<LocalDestination>(*receiver_);
-    } else if (destination.kafka) {
-      destinations[name] = relay::make_kafka(destination, clusters_.at(*destination.kafka));
-    } else {
-      destinations[name] = relay::make_remote(config.name, destination, seams);
-    }
-    if (destination.fallback)
-      fallbacks[name] = relay::make_kafka(destination, clusters_.at(*destination.fallback));
-  }
-  relay_ = std::make_unique<relay::Relay>(config, seams, connect_, alerts_, std::move(destinations),
-                                          std::move(fallbacks));
-  relay_->serve_on(api_);
-  const auto is_compared = [&](const auto& topic) {
-    return config.destinations.at(topic.second.to).has_inbox();
-  };
-  if (config.reconcile.at && std::ranges::any_of(config.topics, is_compared)) {
-    scheduler_ =
-        std::make_unique<reconcile::Scheduler>(reconcile_site(config, seams, connect_), alerts_);
-  }
+    : parts_(std::make_unique<Parts>(config, seams, std::move(connect), std::move(clusters))) {
+  if (config.is_receiver()) parts_->add_receiver();
+  if (config.is_relay()) parts_->add_relay();
+  if (config.admin)
+    parts_->admin.emplace(
+        admin::Site{config, seams, parts_->connect, parts_->alerts, parts_->metrics});
 }
 
 Node::~Node() = default;
 
+peer::Api& Node::api() { return parts_->api; }
+
+http::Service& Node::admin() { return parts_->admin.value(); }
+
+alert::Alerts& Node::alerts() { return parts_->alerts; }
+
 bool Node::prepare() {
+  const config::Config& config = parts_->config;
   using Kind = db::Error::Kind;
   try {
-    const store::Session session = connect_();
-    if (config_.database.engine == db::Engine::sqlite) store::migrate(session, config_.name);
-    store::require_schema(session, config_.name);
+    const store::Session session = parts_->connect();
+    if (config.database.engine == db::Engine::sqlite) store::migrate(session, config.name);
+    store::require_schema(session, config.name);
     for (const config::Handler* handler :
-         receiver::handlers_of(config_, config::Handler::Kind::sql)) {
+         receiver::handlers_of(config, config::Handler::Kind::sql)) {
       receiver::check(*handler, session.connection());
     }
   } catch (const db::Error& error) {
     if (error.kind != Kind::away && error.kind != Kind::timeout && error.kind != Kind::contention) {
       throw;
     }
-    alerts_.database_away(error.what());
+    parts_->alerts.database_away(error.what());
+    parts_->channels.step();  // no loop runs yet
     return false;
   }
-  api_.open();
+  parts_->api.open();
   return true;
 }
 
 std::vector<std::vector<Loop*>> Node::stages() {
-  std::vector<std::vector<Loop*>> stages;
-  if (relay_) stages.push_back(relay_->loops());
-  if (scheduler_) stages.back().push_back(scheduler_.get());
-  if (local_) stages.push_back({local_.get()});
-  if (receiver_) stages.push_back(receiver_->loops());
-  if (responder_) stages.back().push_back(&responder_->scanner());
-  stages.push_back({&alerts_});
+  Parts& parts = *parts_;
+  std::vector<std::vector<Loop*>> stages{parts.relay ? parts.relay->loops() : std::vector<Loop*>()};
+  stages.back().push_back(&parts.retention);
+  if (parts.scheduler) stages.back().push_back(&*parts.scheduler);
+  if (parts.admin) stages.back().push_back(&parts.admin->sampler());
+  if (parts.local) stages.push_back({parts.local.get()});
+  if (parts.receiver) {
+    stages.push_back(parts.receiver->loops());
+    stages.back().push_back(&parts.responder->scanner());
+  }
+  stages.push_back({&parts.alerts, &parts.herald});
+  stages.push_back({&parts.channels});
   return stages;
 }
 

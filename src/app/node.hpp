@@ -3,7 +3,6 @@
 #include <memory>
 #include <vector>
 
-#include "alert/alerts.hpp"
 #include "config/config.hpp"
 #include "core/loop.hpp"
 #include "kafka/cluster.hpp"
@@ -12,24 +11,14 @@
 #include "reconcile/site.hpp"
 #include "store/session.hpp"
 
-namespace redoubt::relay {
-class Relay;
+namespace redoubt::alert {
+class Alerts;
 }
-namespace redoubt::receiver {
-class Receiver;
-}
-
-namespace redoubt::reconcile {
-class Responder;
-class Scheduler;
-}  // namespace redoubt::reconcile
 
 namespace redoubt::app {
 
-class LocalDestination;
-
 // A relay, a receiver or both, wired as a config says. It has no thread or socket of its own:
-// something else steps its loops and hands requests to its API.
+// something else steps its loops and hands requests to its services.
 class Node {
  public:
   // `clusters` has one for each of the config's.
@@ -43,22 +32,15 @@ class Node {
   // away. Throws store::SchemaError, config::Error or db::Error for what waiting cannot mend.
   bool prepare();
 
-  [[nodiscard]] peer::Api& api() { return api_; }
-  [[nodiscard]] alert::Alerts& alerts() { return alerts_; }
+  [[nodiscard]] peer::Api& api();
+  [[nodiscard]] http::Service& admin();  // if the config has one
+  [[nodiscard]] alert::Alerts& alerts();
   // Those that start work come before those that finish it, which is the order for draining.
   [[nodiscard]] std::vector<std::vector<Loop*>> stages();
 
  private:
-  const config::Config& config_;
-  store::Connect connect_;
-  kafka::Clusters clusters_;
-  alert::Alerts alerts_;
-  peer::Api api_;
-  std::unique_ptr<receiver::Receiver> receiver_;
-  std::shared_ptr<LocalDestination> local_;
-  std::unique_ptr<relay::Relay> relay_;
-  std::unique_ptr<reconcile::Responder> responder_;
-  std::unique_ptr<reconcile::Scheduler> scheduler_;
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
 };
 
 // Sessions with the config's database. Both arguments outlive them.

@@ -17,6 +17,7 @@ Process::Process(config::Config config) try
       node_(config_, {clock_, random_, *transport_}, connector(config_, clock_),
             connect_clusters(config_)) {
   if (config_.listen) server_ = std::make_unique<http::Server>(*config_.listen, node_.api());
+  if (config_.admin) admin_ = std::make_unique<http::Server>(config_.admin->listen, node_.admin());
 } catch (const kafka::Error& error) {
   throw config::Error(error.what());  // no broker has been asked yet
 }
@@ -30,6 +31,11 @@ bool Process::try_start() {
 bool Process::stop() {
   server_.reset();
   return !supervisor_ || supervisor_->drain();
+}
+
+std::optional<std::uint16_t> Process::admin_port() const {
+  if (admin_) return admin_->port();
+  return std::nullopt;
 }
 
 std::optional<std::uint16_t> Process::port() const {

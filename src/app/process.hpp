@@ -25,6 +25,7 @@ class Process {
 
   [[nodiscard]] const config::Config& config() const { return config_; }
   [[nodiscard]] std::optional<std::uint16_t> port() const;
+  [[nodiscard]] std::optional<std::uint16_t> admin_port() const;
 
  private:
   config::Config config_;
@@ -33,6 +34,7 @@ class Process {
   std::unique_ptr<http::Transport> transport_ = http::make_transport();
   Node node_;
   std::unique_ptr<http::Server> server_;
+  std::unique_ptr<http::Server> admin_;
   std::unique_ptr<Supervisor> supervisor_;
 };
 

@@ -1,10 +1,12 @@
 #include <fmt/core.h>
 
 #include "cli/context.hpp"
+#include "cli/progress.hpp"
 #include "cli/terminal.hpp"
 #include "core/json_writer.hpp"
 #include "ops/messages.hpp"
 #include "ops/pauses.hpp"
+#include "ops/views.hpp"
 
 namespace redoubt::cli {
 namespace {
@@ -19,34 +21,53 @@ int report(const Options& options, const ops::Changed& changed, std::string_view
   }
   if (options.json) {
     json::Writer out;
-    out.open('{').member("matched", changed.matched).member("changed", changed.changed);
-    print(out.name("dry_run").boolean(options.dry_run).close('}').take());
+    ops::write_changed(out.open('{'), changed, options.dry_run);
+    print(out.close('}').take());
   } else if (options.dry_run) {
     print(fmt::format("Would {} {}. Nothing was changed.", verb,
                       counted(changed.matched, "message")));
+  } else if (verb == "replay" && changed.changed < changed.matched) {
+    fmt::print(stderr,
+               "redoubt: {} of {} were replayed. An archived message cannot be once a TRUNCATE has "
+               "restarted the outbox's ids\n",
+               changed.changed, changed.matched);
   } else if (changed.changed == 0) {
-    const bool only_dead = verb == "retry" && options.ids.empty() && !options.filter.status;
+    const bool only_dead =
+        verb == "retry" && options.ids.empty() && !options.filter.contains("status");
     print(fmt::format("Nothing to {}.{}", verb,
                       only_dead ? " Without --status, filters take only DEAD messages." : ""));
   } else {
     print(fmt::format("{} {}", counted(changed.changed, "message"), sequel));
   }
-  return changed.passed_over.empty() ? 0 : 1;
+  const bool left_out = verb == "replay" && !options.dry_run && changed.changed < changed.matched;
+  return changed.passed_over.empty() && !left_out ? 0 : 1;
+}
+
+int change(const Options& options, ops::Verb verb, std::string_view sequel) {
+  const Context context(options);
+  const std::string_view name = ops::verb_names.of(verb);
+  if (verb != ops::Verb::retry) context.require_source(name);
+  const ops::Selection selection{.ids = options.ids, .filter = context.filter()};
+  ops::Changed changed;
+  {
+    ProgressBar bar;
+    const ops::Progress progress = [&](std::int64_t done, std::int64_t total) {
+      bar.show(name, done, total);
+    };
+    changed = ops::change(context.checked_session(), verb, selection, context.intent(),
+                          bar.is_shown() ? progress : nullptr);
+  }
+  return report(options, changed, name, sequel);
 }
 
 int set_paused(const Options& options, bool paused) {
   const Context context(options);
-  const bool changed = ops::set_paused(context.checked_session(), context.config(), context.side(),
-                                       options.topic, paused, options.dry_run);
+  const bool changed = ops::set_paused(context.checked_session(), context.config(), options.topic,
+                                       paused, context.intent());
   if (options.json) {
     json::Writer out;
-    out.open('{').member("topic", options.topic).name("paused").boolean(paused);
-    print(out.name("changed")
-              .boolean(changed && !options.dry_run)
-              .name("dry_run")
-              .boolean(options.dry_run)
-              .close('}')
-              .take());
+    ops::write_pause(out.open('{'), options.topic, paused, changed, options.dry_run);
+    print(out.close('}').take());
   } else if (!changed) {
     print(paint(
         fmt::format("Topic {} is {}.", options.topic, paused ? "paused already" : "not paused")));
@@ -69,30 +90,19 @@ int pause(const Options& options) { return set_paused(options, true); }
 int resume(const Options& options) { return set_paused(options, false); }
 
 int replay(const Options& options) {
-  const Context context(options);
-  context.require_source("replay");
-  const ops::Selection selection{options.ids, context.filter()};
-  return report(options, ops::replay(context.checked_session(), selection, options.dry_run),
-                "replay",
+  return change(options, ops::Verb::replay,
                 "will be sent again. Afterwards run `redoubt reconcile`; `redoubt list --error "
-                "'too old'` finds "
-                "any that the receiver has purged.");
+                "'too old'` finds any that the receiver has purged.");
 }
 
 int retry(const Options& options) {
-  const Context context(options);
-  const ops::Selection selection{options.ids, context.filter()};
-  return report(options,
-                ops::retry(context.checked_session(), context.side(), selection, options.dry_run),
-                "retry", "will be tried again. `redoubt status` shows how it goes.");
+  return change(options, ops::Verb::retry,
+                "will be tried again. `redoubt status` shows how it goes.");
 }
 
 int discard(const Options& options) {
-  const Context context(options);
-  context.require_source("discard");
-  const ops::Selection selection{options.ids, context.filter()};
-  return report(options, ops::discard(context.checked_session(), selection, options.dry_run),
-                "discard", "will be discarded by the running relay, unless already applied.");
+  return change(options, ops::Verb::discard,
+                "will be discarded by the running relay, unless already applied.");
 }
 
 }  // namespace redoubt::cli

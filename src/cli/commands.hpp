@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "store/search.hpp"
+#include "ops/request.hpp"
 
 // Each command returns its exit code, or throws.
 namespace redoubt::cli {
@@ -22,10 +22,11 @@ struct Options {
   std::size_t limit = 50;
 
   std::vector<std::string> ids;
-  store::Filter filter;  // its times are in `since` and `until`
-  std::optional<std::string> since;
-  std::optional<std::string> until;
-
+  ops::FilterWords filter;
+  std::optional<std::string> reason;
+  bool test_alert = false;
+  bool serve = false;
+  std::uint16_t port = 7470;
   std::string topic;
   std::string key;
   std::string payload;
@@ -55,6 +56,8 @@ int discard(const Options& options);
 int replay(const Options& options);
 int pause(const Options& options);
 int resume(const Options& options);
+int archive(const Options& options);
+int audit(const Options& options);
 int reconcile(const Options& options);
 
 }  // namespace redoubt::cli

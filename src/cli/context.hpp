@@ -23,6 +23,7 @@ class Context {
   [[nodiscard]] peer::Seams seams();
 
   [[nodiscard]] store::Side side() const;
+  [[nodiscard]] ops::Intent intent() const;
   // These two throw ops::BadRequest.
   void require_source(std::string_view command) const;
   [[nodiscard]] store::Filter filter() const;

@@ -20,7 +20,7 @@ int doctor(const Options& options) {
   out.open('{').name("checks").open('[');
   std::int64_t failures = 0;
   ops::examine(app::reconcile_site(context.config(), context.seams()), context.session(),
-               [&](const ops::Finding& found) {
+               options.test_alert, [&](const ops::Finding& found) {
                  failures += found.result == Result::failed ? 1 : 0;
                  out.open('{').member("name", found.name).member("result", words.of(found.result));
                  out.member("detail", found.detail).close('}');

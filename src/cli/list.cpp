@@ -6,20 +6,12 @@
 #include "core/text.hpp"
 #include "ops/messages.hpp"
 #include "ops/peers.hpp"
-#include "relay/rulings.hpp"
+#include "ops/views.hpp"
 
 namespace redoubt::cli {
 namespace {
 
 using store::Listing;
-
-// A relay writes this reason down too, but none need be running.
-Listing explained(Listing row, const config::Config& config) {
-  if (!row.source && row.status == "PENDING" && !config.topics.contains(row.topic)) {
-    row.last_error = relay::unconfigured_reason(row.topic);
-  }
-  return row;
-}
 
 std::string status_of(const Listing& row) {
   const bool flagged =
@@ -27,21 +19,8 @@ std::string status_of(const Listing& row) {
   return flagged ? row.status + " (discarding)" : row.status;
 }
 
-void write_members(json::Writer& out, const Listing& row, const config::Config& config) {
-  out.member("id", row.id.row).member("message_id", row.id.text());
-  out.member("source", row.source.value_or(config.name)).member("topic", row.topic);
-  out.member("key", row.key).member("type", row.type).member("destination", row.destination);
-  out.member("status", row.status).member("attempts", row.attempts);
-  out.member("generation", row.generation).name("discard").boolean(row.discard);
-  out.member("created_at", rfc3339(from_micros(row.id.created)));
-  out.member("updated_at", rfc3339(row.updated_at));
-  out.member("next_attempt_at",
-             row.next_attempt_at ? std::optional(rfc3339(*row.next_attempt_at)) : std::nullopt);
-  out.member("last_error", row.last_error).member("place", row.place);
-}
-
-void print_story(const Listing& row, const store::Story& story,
-                 const std::optional<ops::FarSide>& far) {
+void print_story(const ops::Story& whole, const config::Config& config) {
+  const auto& [row, story, far, timeline] = whole;
   std::vector<std::vector<Cell>> lines;
   const auto add = [&](const char* label, const std::optional<std::string>& text,
                        Tone tone = Tone::plain) {
@@ -49,7 +28,7 @@ void print_story(const Listing& row, const store::Story& story,
   };
   add("message", fmt::format("{} ({})", row.id.row, row.id.text()), Tone::strong);
   add("status", status_of(row), tone_of_status(row.status));
-  add("last error", row.last_error, Tone::bad);
+  add("last error", ops::error_of(row, config), Tone::bad);
   add("place", row.place);
   add("source", row.source);
   add("topic", row.topic);
@@ -59,12 +38,6 @@ void print_story(const Listing& row, const store::Story& story,
   add("attempts",
       fmt::format("{} failed {}", row.attempts, row.source ? "in its handler" : "in sending"));
   if (row.generation > 0) add("retried", counted(row.generation, "time") + " by an operator");
-  add("created", brief(from_micros(row.id.created)));
-  add("updated", brief(row.updated_at));
-  if (row.next_attempt_at) {
-    const bool asks = !row.source && row.status != "PENDING";
-    add(asks ? "next check" : "next try", brief(*row.next_attempt_at));
-  }
   if (far) {
     add("other side",
         fmt::format("{}: {}{}", far->name, far->status, far->reason ? ": " + *far->reason : ""),
@@ -79,6 +52,14 @@ void print_story(const Listing& row, const store::Story& story,
   add("headers", story.headers);
   add("payload", story.payload);
   print_table(lines);
+  lines.clear();
+  for (const ops::Event& event : timeline) {
+    lines.push_back({{event.at ? rfc3339(*event.at).erase(23, 3) : "", Tone::faint},
+                     {std::string(side_names.of(event.side)), Tone::faint},
+                     {event.text}});
+  }
+  print();
+  print_table(lines);
   if (row.status != "DEAD" || row.discard) return;
   print(fmt::format("\nAfter a fix, `redoubt retry {0}`. To drop it, `redoubt discard {0}`{1}.",
                     row.id.row, row.source ? " at the source" : ""));
@@ -90,16 +71,16 @@ int list(const Options& options) {
   const Context context(options);
   const store::Filter filter = context.filter();
   std::vector<Listing> rows =
-      store::Search(context.checked_session(), context.side()).latest(filter, options.limit + 1);
+      store::Search(context.checked_session(), context.side(), limits::search_time)
+          .latest(filter, options.limit + 1);
   const bool more = rows.size() > options.limit;
   if (more) rows.pop_back();
-  for (Listing& row : rows) row = explained(std::move(row), context.config());
 
   if (options.json) {
     json::Writer out;
     out.open('{').name("messages").open('[');
     for (const Listing& row : rows) {
-      write_members(out.open('{'), row, context.config());
+      ops::write_message(out.open('{'), row, context.config(), ops::Sight::full);
       out.close('}');
     }
     print(out.close(']').name("more").boolean(more).close('}').take());
@@ -122,7 +103,7 @@ int list(const Options& options) {
                      {text::printable(row.type.value_or("-"), 32)},
                      {status_of(row), tone_of_status(row.status)},
                      {std::to_string(row.attempts), Tone::plain, true},
-                     {text::printable(row.last_error.value_or(""), 100)}});
+                     {text::printable(ops::error_of(row, context.config()).value_or(""), 100)}});
   }
   print_table(table);
   if (more) print(paint("There are more: narrow the filters, or raise --limit.", Tone::faint));
@@ -131,31 +112,15 @@ int list(const Options& options) {
 
 int show(const Options& options) {
   Context context(options);
-  const store::Search search(context.checked_session(), context.side());
-  Listing row = explained(ops::find(search, options.ids.at(0)), context.config());
-  store::Story story = search.story(row);
-  if (row.status == "CONFIRMED" || row.status == "APPLIED") story = {story.payload, story.headers};
-  const auto far = row.source
-                       ? std::nullopt
-                       : ops::far_side(context.seams(), context.config(), context.session(), row);
-  if (far && !far->place.empty()) row.place = far->place;
+  const ops::Story story =
+      ops::story_of(context.seams(), context.config(), context.checked_session(), context.side(),
+                    options.ids.at(0));
   if (!options.json) {
-    print_story(row, story, far);
+    print_story(story, context.config());
     return 0;
   }
   json::Writer out;
-  write_members(out.open('{'), row, context.config());
-  out.member("payload", story.payload).member("headers", story.headers);
-  out.member("waits_for", story.waits_for);
-  out.name("behind").open('{').member("count", story.behind).name("ids").open('[');
-  for (const std::int64_t id : story.first_behind) out.value(id);
-  out.close(']').close('}').name("receiver");
-  if (far) {
-    out.open('{').member("name", far->name).member("status", far->status);
-    out.member("reason", far->reason).close('}');
-  } else {
-    out.raw("null");
-  }
+  ops::write_story(out.open('{'), story, context.config(), ops::Sight::full);
   print(out.close('}').take());
   return 0;
 }

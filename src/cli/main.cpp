@@ -61,36 +61,59 @@ class Parser {
   }
 
   CLI::App& with_filters(CLI::App& app) {
-    const auto filter = [&](const char* name, std::optional<std::string>& into, const char* help) {
+    const auto filter = [&](const std::string& name, const char* help) {
       app.add_option_function<std::string>(
-          name, [&into](const std::string& value) { into = value; }, help);
+          "--" + name, [this, name](const std::string& value) { options_.filter[name] = value; },
+          help);
     };
-    filter("--topic", options_.filter.topic, "Only this topic");
-    filter("--key", options_.filter.key, "Only this msg_key");
-    filter("--type", options_.filter.type, "Only this msg_type");
-    filter("--status", options_.filter.status, "Only this status, such as DEAD");
-    filter("--error", options_.filter.error, "Only those whose last_error contains this");
-    filter("--since", options_.since, "Created at or after: 2h, 2026-01-31, 2026-01-31T08:00:00Z");
-    filter("--until", options_.until, "Created before");
+    filter("topic", "Only this topic");
+    filter("key", "Only this msg_key");
+    filter("type", "Only this msg_type");
+    filter("status", "Only this status, such as DEAD");
+    filter("error", "Only those whose last_error contains this");
+    filter("since", "Created at or after: 2h, 2026-01-31, 2026-01-31T08:00:00Z");
+    filter("until", "Created before");
     return app;
   }
 
   void as_bulk_change(CLI::App& app) {
     with_filters(app).add_option("ID", options_.ids, "Row ids or message ids");
-    app.add_flag("--dry-run", options_.dry_run, "Only count what would change");
+    as_change(app);
+  }
+
+  CLI::App& with_reason(CLI::App& app) {
+    app.add_option("--reason", options_.reason, "Why, for the audit log");
+    return app;
+  }
+
+  void as_change(CLI::App& app) {
+    with_reason(app).add_flag("--dry-run", options_.dry_run, "Only say what would change");
+  }
+
+  void with_limit(CLI::App& app) {
+    app.add_option("--limit", options_.limit, "How many to show")
+        ->check(CLI::Range(1, 10000))
+        ->capture_default_str();
   }
 
   void add_setup_commands() {
-    add("demo", demo, "Run two systems on SQLite and show the lines of defence at work")
-        .add_option("--kafka", options_.kafka, "Add line 2, through this broker")
+    CLI::App& story =
+        add("demo", demo, "Run two systems on SQLite and show the lines of defence at work");
+    story.add_option("--kafka", options_.kafka, "Add line 2, through this broker")
         ->type_name("ADDRESS");
+    CLI::Option* serve = story.add_flag("--serve", options_.serve,
+                                        "Keep running, with the console, traffic and faults");
+    story.add_option("--port", options_.port, "The console's; 0 takes a free one")
+        ->needs(serve)
+        ->capture_default_str();
     add("init", init, "Write a commented starter config")
         .add_option("--role", options_.role, "Both sides in one process, or one side")
         ->check(CLI::IsMember({"local", "relay", "receiver"}))
         ->capture_default_str();
     add("migrate", migrate, "Create or upgrade Redoubt's tables")
         .add_flag("--print", options_.print, "Print the SQL instead, without connecting");
-    add_report("doctor", doctor, "Check config, database, grants, handlers, peers and Kafka");
+    add_report("doctor", doctor, "Check config, database, grants, handlers, peers and Kafka")
+        .add_flag("--test-alert", options_.test_alert, "Send a message to each alert channel");
     add("run", run, "Relay and receive until SIGTERM");
   }
 
@@ -101,10 +124,8 @@ class Parser {
     sender.add_option("PAYLOAD", options_.payload, "JSON; - reads standard input")->required();
     sender.add_option("--type", options_.type, "Its msg_type");
     on_either_side(add_report("status", status, "Counts, ages and top errors by topic"));
-    with_filters(on_either_side(add_report("list", list, "Find messages, newest first")))
-        .add_option("--limit", options_.limit, "How many to show")
-        ->check(CLI::Range(1, 10000))
-        ->capture_default_str();
+    with_limit(
+        with_filters(on_either_side(add_report("list", list, "Find messages, newest first"))));
     on_either_side(add_report("show", show, "One message's story, and what waits behind it"))
         .add_option("ID", options_.ids, "A row id or message id")
         ->required()
@@ -115,14 +136,18 @@ class Parser {
     for (CLI::App* app : {&add_report("pause", pause, "Hold a topic's messages, on all instances"),
                           &add_report("resume", resume, "Let a paused topic flow again")}) {
       on_either_side(*app).add_option("TOPIC", options_.topic, "The topic")->required();
-      app->add_flag("--dry-run", options_.dry_run, "Only say what would change");
+      as_change(*app);
     }
+    as_change(add_report("archive", archive, "Archive, delete and purge what is due, at once"));
+    with_limit(add_report("audit", audit, "Who changed what, when and why"));
   }
 
   void add_reconcile() {
     CLI::App& app =
         add_report("reconcile", reconcile, "Compare both sides, and repair; or show earlier runs");
-    app.add_flag("--csv", options_.csv, "Print CSV, for a spreadsheet")->excludes("--json");
+    with_reason(app)
+        .add_flag("--csv", options_.csv, "Print CSV, for a spreadsheet")
+        ->excludes("--json");
     CLI::Option* listing = app.add_flag("--list", options_.list, "List the runs, newest first");
     app.add_option("--limit", options_.limit, "How many to list")
         ->check(CLI::Range(1, 10000))

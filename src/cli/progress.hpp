@@ -14,6 +14,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
+  [[nodiscard]] bool is_shown() const { return terminal_; }
   // Without a total, or past it, only the count shows.
   void show(std::string_view stage, std::int64_t done, std::int64_t total);
 

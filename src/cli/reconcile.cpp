@@ -3,12 +3,13 @@
 #include <csignal>
 #include <thread>
 
+#include "alert/alerts.hpp"
 #include "app/node.hpp"
 #include "cli/context.hpp"
 #include "cli/progress.hpp"
 #include "cli/run_report.hpp"
-#include "ops/messages.hpp"
-#include "ops/pauses.hpp"
+#include "core/text.hpp"
+#include "ops/request.hpp"
 #include "reconcile/fault.hpp"
 #include "reconcile/run.hpp"
 #include "reconcile/scheduler.hpp"
@@ -54,7 +55,29 @@ Report run_now(const Options& options, Context& context) {
         "there is nothing to compare: only a topic that goes to a receiver or to \"local\" can be");
   }
   for (const int number : {SIGINT, SIGTERM}) std::ignore = std::signal(number, on_signal);
-  return reconcile::run(app::reconcile_site(config, context.seams()), request);
+  ops::Intent intent = context.intent();
+  intent.dry_run = !request.repair && !request.trust_source;
+  const std::string flags = fmt::format(
+      "{}{}{}{}{}", options.topic, options.full ? " --full" : "", request.repair ? " --repair" : "",
+      options.force ? " --force" : "", options.trust_source ? " --trust-source" : "");
+  Report report;
+  ops::audited(context.session(), intent, "reconcile", std::string(text::trim(flags)), [&] {
+    report = reconcile::run(app::reconcile_site(config, context.seams()), request);
+    return report.total(&reconcile::TopicReport::repaired);
+  });
+  return report;
+}
+
+void send_summary(Context& context, const Report& report) {
+  metrics::Metrics metrics({});
+  alert::Channels channels(context.config(), context.seams(), metrics);
+  alert::Alerts(context.seams().clock, channels)
+      .tell(report.summary(), report.run.state != store::RunState::ok);
+  while (!channels.drain()) channels.bell()->wait(100ms);
+  if (channels.has_unsent())
+    fmt::print(stderr,
+               "redoubt: the summary did not reach every channel; `redoubt doctor --test-alert` "
+               "says why\n");
 }
 
 }  // namespace
@@ -84,6 +107,7 @@ int reconcile(const Options& options) {
   }
   const Report report = run_now(options, context);
   print_run(options, runs, report);
+  send_summary(context, report);
   if (report.run.state == store::RunState::ok) return 0;
   return report.run.state == store::RunState::differences ? 3 : 1;
 }

@@ -1,31 +1,15 @@
 #include <malloc.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <ctime>
 
 #include "app/process.hpp"
 #include "cli/commands.hpp"
+#include "cli/signals.hpp"
 #include "log/log.hpp"
 
 namespace redoubt::cli {
 namespace {
-
-// Blocked before any thread starts, so that only this one sees them.
-sigset_t take_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGTERM);
-  sigaddset(&signals, SIGINT);
-  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
-  std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  return signals;
-}
-
-bool signalled_within_a_second(const sigset_t& signals) {
-  const timespec second{.tv_sec = 1};
-  return sigtimedwait(&signals, nullptr, &second) > 0;
-}
 
 // By default each thread's arena would keep the largest batch that it ever saw.
 void bound_allocator() {
@@ -40,13 +24,14 @@ void say_ready(const app::Process& process) {
   log::info("{} is ready on {}; topics relayed: {}, handled: {}{}", config.name,
             config.database.shown, config.topics.size(), config.handlers.size(),
             port ? fmt::format("; listening on port {}", *port) : "");
+  if (const auto admin = process.admin_port()) log::info("the console is on port {}", *admin);
 }
 
 }  // namespace
 
 int run(const Options& options) {
   bound_allocator();
-  const sigset_t signals = take_signals();
+  const Signals signals;
   config::Config config = config::load(options.config);
   if (!config.is_relay() && !config.is_receiver()) {
     throw config::Error(config.path +
@@ -56,12 +41,11 @@ int run(const Options& options) {
   log::start(config.log);
   app::Process process(std::move(config));
   bool stopping = false;
-  while (!stopping && !process.try_start()) stopping = signalled_within_a_second(signals);
+  while (!stopping && !process.try_start()) stopping = signals.arrive_within(1s);
   if (!stopping) say_ready(process);
-  while (!stopping) stopping = signalled_within_a_second(signals);
+  while (!stopping) stopping = signals.arrive_within(1s);
 
   log::info("stopping: finishing what is under way");
-  pthread_sigmask(SIG_UNBLOCK, &signals, nullptr);  // a second signal ends the process at once
   if (process.stop()) {
     log::info("stopped");
   } else {

@@ -7,6 +7,7 @@
 #include "cli/context.hpp"
 #include "cli/terminal.hpp"
 #include "core/json_writer.hpp"
+#include "ops/views.hpp"
 #include "relay/rulings.hpp"
 #include "store/inbox_row.hpp"
 
@@ -16,23 +17,12 @@ namespace {
 using ops::TopicStatus;
 using store::Side;
 
-std::vector<std::string> all_statuses(Side side) {
-  if (side == Side::outbox)
-    return {store::status_names.words.begin(), store::status_names.words.end()};
-  return {store::inbox_status_names.words.begin(), store::inbox_status_names.words.end()};
-}
-
-std::int64_t count_of(const TopicStatus& topic, const std::string& status) {
-  const auto found = topic.tally.counts.find(status);
-  return found == topic.tally.counts.end() ? 0 : found->second;
-}
-
 // The inbox has too many to show those that no row has.
 std::vector<std::string> shown_statuses(const std::vector<TopicStatus>& topics, Side side) {
-  std::vector<std::string> statuses = all_statuses(side);
+  std::vector<std::string> statuses(ops::statuses_of(side).begin(), ops::statuses_of(side).end());
   std::erase_if(statuses, [&](const std::string& status) {
     return side == Side::inbox && status != "APPLIED" && status != "DEAD" &&
-           std::ranges::none_of(topics, [&](const auto& topic) { return count_of(topic, status); });
+           std::ranges::none_of(topics, [&](const auto& topic) { return topic.count(status); });
   });
   return statuses;
 }
@@ -62,7 +52,7 @@ void print_notes(const TopicStatus& topic, Side side) {
       note("no relay is running for this topic; start `redoubt run`", Tone::warning);
     }
   }
-  if (count_of(topic, "DEAD") > 0) {
+  if (topic.count("DEAD") > 0) {
     note(fmt::format("after a fix: redoubt retry --topic {}", topic.topic), Tone::faint);
   }
   if (notes.empty()) return;
@@ -73,25 +63,8 @@ void print_notes(const TopicStatus& topic, Side side) {
 void write_topics(json::Writer& out, const std::vector<TopicStatus>& topics, Side side) {
   out.name(side == Side::outbox ? "outbox" : "inbox").open('[');
   for (const TopicStatus& topic : topics) {
-    out.open('{').member("topic", topic.topic).name("configured").boolean(topic.configured);
-    out.name("paused").boolean(topic.paused);
-    out.member("destination", topic.destination).member("owner", topic.owner);
-    out.name("counts").open('{');
-    for (const std::string& status : all_statuses(side))
-      out.member(status, count_of(topic, status));
-    const auto& oldest = topic.tally.oldest;
-    out.close('}').name("oldest_seconds");
-    out.raw(oldest ? fmt::format("{:.3f}", std::chrono::duration<double>(*oldest).count())
-                   : "null");
-    out.name("places").open('{');
-    for (const auto& [place, count] : topic.tally.places) out.member(place, count);
+    ops::write_topic(out.open('{'), topic, side, ops::Sight::full);
     out.close('}');
-    if (side == Side::inbox) out.member("set_aside", topic.tally.set_aside);
-    out.name("errors").open('[');
-    for (const auto& [error, count] : topic.tally.errors) {
-      out.open('{').member("error", error).member("count", count).close('}');
-    }
-    out.close(']').close('}');
   }
   out.close(']');
 }
@@ -111,9 +84,10 @@ void print_status(const std::vector<TopicStatus>& topics, Side side) {
                      topic.configured ? Tone::plain : Tone::bad});
     }
     for (const std::string& status : statuses) {
-      const std::int64_t count = count_of(topic, status);
-      row.push_back(
-          {std::to_string(count), count == 0 ? Tone::faint : tone_of_status(status), true});
+      const std::int64_t count = topic.count(status);
+      const bool settled = status == "CONFIRMED" || status == "APPLIED" || status == "DISCARDED";
+      row.push_back({fmt::format("{}{}", settled && topic.tally.estimated ? "~" : "", count),
+                     count == 0 ? Tone::faint : tone_of_status(status), true});
     }
     row.push_back({topic.tally.oldest ? describe(*topic.tally.oldest) : "-", Tone::plain, true});
   }

@@ -84,6 +84,10 @@ Config parse(std::string_view toml, const std::string& path) {
   const auto listen = top.find("listen");
   const auto tls = top.find("tls");
   const auto reconcile = top.find("reconcile");
+  const auto admin = top.find("admin");
+  const auto alerts = top.find("alerts");
+  const auto backlog_alert = top.find("backlog_alert");
+  const auto retention = top.find("retention");
   for (const Section& section : sections) top.find(section.key);
   top.finish();
 
@@ -92,6 +96,10 @@ Config parse(std::string_view toml, const std::string& path) {
   if (poll) read_poll(*poll, config);
   if (max_payload) config.max_payload = read_size(*max_payload, limits::largest_payload_bytes);
   if (logging) config.log = read_log(*logging);
+  if (admin) config.admin = read_admin(*admin);
+  if (alerts) read_channels(*alerts, config);
+  config.backlog_alert = read_backlog_alert(backlog_alert, {});
+  if (retention) config.retention = read_retention(*retention);
   if (reconcile) read_reconcile(*reconcile, config);
   for (const Section& section : sections) {
     if (const auto table = top.find(section.key)) {

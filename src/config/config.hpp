@@ -89,12 +89,18 @@ struct Reconcile {
   Duration timeout = 10min;
 };
 
+struct BacklogAlert {
+  std::int64_t count = 10000;
+  Duration age = 10min;
+};
+
 struct Topic {
   std::string name;
   std::string to;
   bool ordered = true;
   RetryPolicy retry;
   std::optional<Duration> give_up_after;
+  BacklogAlert backlog_alert;
   std::optional<Comparison> reconcile;
 };
 
@@ -135,6 +141,30 @@ struct Handlers {
   std::optional<Query> reconcile;
 };
 
+// Where alerts go.
+struct Channel {
+  enum class Kind : std::uint8_t { dingtalk, wecom, feishu, slack, webhook };
+
+  std::string name;  // its kind, with a number if there are several
+  Kind kind = Kind::webhook;
+  http::Endpoint endpoint;
+  Secret secret;  // a robot's
+  Keys keys;      // a webhook's
+};
+
+struct Admin {
+  http::ServerOptions listen;
+  Secret token;
+  Secret read_token;
+};
+
+// Nothing means never.
+struct Retention {
+  std::optional<Duration> archive_after = 7 * 24h;
+  std::optional<Duration> delete_after = 90 * 24h;
+  std::optional<Duration> inbox = 30 * 24h;
+};
+
 struct Config {
   std::string path;
   std::string name;
@@ -146,6 +176,10 @@ struct Config {
   log::Options log;
   std::optional<http::ServerOptions> listen;
 
+  std::optional<Admin> admin;
+  std::vector<Channel> channels;
+  BacklogAlert backlog_alert;
+  Retention retention;
   Reconcile reconcile;
   ByName<kafka::Settings> clusters;
   ByName<Destination> destinations;  // has "local" if a topic goes there
@@ -153,6 +187,10 @@ struct Config {
   ByName<Source> sources;
   ByName<Handlers> handlers;  // by topic
 
+  [[nodiscard]] bool is_reconciled() const {
+    return std::ranges::any_of(
+        topics, [&](const auto& topic) { return destinations.at(topic.second.to).has_inbox(); });
+  }
   [[nodiscard]] bool is_relay() const { return !topics.empty(); }
   [[nodiscard]] bool is_receiver() const { return !handlers.empty() || !sources.empty(); }
 };

@@ -17,6 +17,11 @@ void read_handlers(const Value& value, Config& config);
 void read_destination(const Value& value, Config& config);
 void read_topic(const Value& value, Config& config);
 
+Admin read_admin(const Value& value);
+void read_channels(const Value& value, Config& config);
+Retention read_retention(const Value& value);
+BacklogAlert read_backlog_alert(const std::optional<Value>& value, BacklogAlert inherited);
+
 void read_reconcile(const Value& value, Config& config);
 Comparison read_comparison(const Value& value, const Config& config);
 Query read_target_rows(const Value& value, const Handlers& handlers, db::Engine engine);

@@ -54,6 +54,7 @@ void read_topic(const Value& value, Config& config) {
   if (const auto age = table.find("give_up_after")) {
     topic.give_up_after = read_duration(*age, 1ms, longest_duration);
   }
+  topic.backlog_alert = read_backlog_alert(table.find("backlog_alert"), config.backlog_alert);
   const auto reconcile = table.find("reconcile");
   table.finish();
   check_topic(value);

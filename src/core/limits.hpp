@@ -54,7 +54,6 @@ inline constexpr Duration outbox_lock_time = 3s;
 inline constexpr Duration due_poll = 200ms;  // how late a retry or a question may be
 inline constexpr Duration first_question = 500ms;
 inline constexpr Duration floor_margin = 1min;  // for transactions still open
-inline constexpr Duration backlog_alert_age = 10min;
 
 // The receiver.
 inline constexpr Duration batch_patience = 2s;  // a slower handler leaves the batch and runs alone
@@ -85,6 +84,18 @@ inline constexpr Duration scan_time = 24h;
 inline constexpr Duration suspect_time = 50s;  // to read one batch of them
 inline constexpr Duration repair_patience = 30s;
 inline constexpr Duration unwatched_scan_time = 15min;
+
+// Operating.
+inline constexpr std::size_t archive_bytes = 8 * mib;  // in one transaction
+inline constexpr std::int64_t counted_rows = 50000;    // settled ones; more are estimated
+inline constexpr std::int64_t grouped_rows = 100000;   // dead ones, by cause
+inline constexpr Duration search_time = 2min;
+inline constexpr std::size_t labelled_types = 20;  // of one topic
+inline constexpr std::size_t chart_points = 300;
+inline constexpr std::ptrdiff_t alerted_causes = 3;  // of one topic's dead messages
+inline constexpr std::size_t queued_alerts = 200;
+inline constexpr Duration alert_patience = 1h;
+inline constexpr Duration alert_drain_time = 5s;
 
 // Outages and the process.
 inline constexpr std::size_t keys_for_outage = 5;

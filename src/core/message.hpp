@@ -60,6 +60,9 @@ struct Answer {
   std::string reason;              // may quote the payload: stored, never logged
   std::string place;               // where it waits, if that is known: "inbox", or in_kafka()
   std::optional<MessageId> after;  // what it is parked behind
+  // When it arrived and was last tried, in microseconds, if the question asked for `times`.
+  std::optional<std::int64_t> received;
+  std::optional<std::int64_t> tried;
 };
 
 inline std::string in_kafka(const std::string& topic) { return "kafka:" + topic; }

@@ -2,8 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <arpa/inet.h>
+#include <curl/curl.h>
 #include <algorithm>
 #include <initializer_list>
+#include <memory>
+
+#include "core/text.hpp"
 
 namespace redoubt::http {
 namespace {
@@ -50,6 +55,33 @@ std::string safe_header_value(std::string_view value) {
     }
   }
   return out;
+}
+
+std::string percent_encoded(std::string_view value, std::string_view also) {
+  std::string out;
+  for (const char c : value) {
+    if (c >= ' ' && c <= '~' && also.find(c) == std::string_view::npos) {
+      out += c;
+    } else {
+      out += fmt::format("%{:02X}", static_cast<unsigned char>(c));
+    }
+  }
+  return out;
+}
+
+std::string percent_decoded(std::string_view value) {
+  if (value.empty()) return {};
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> bytes(
+      curl_easy_unescape(nullptr, value.data(), static_cast<int>(value.size()), &size), curl_free);
+  if (!bytes) throw std::bad_alloc();
+  return {bytes.get(), static_cast<std::size_t>(size)};
+}
+
+bool is_loopback(std::string_view host) {
+  in_addr address{};
+  return text::lower(host) == "localhost" || host == "::1" ||
+         (inet_pton(AF_INET, std::string(host).c_str(), &address) == 1 && host.starts_with("127."));
 }
 
 }  // namespace redoubt::http

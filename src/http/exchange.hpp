@@ -21,12 +21,21 @@ bool is_framing_header(std::string_view name);
 // `value` with its control characters percent-encoded, so that it cannot end its line.
 std::string safe_header_value(std::string_view value);
 
+// Escapes all but printable ASCII, and the characters of `also`.
+std::string percent_encoded(std::string_view value, std::string_view also);
+// Leaves a broken escape as it is.
+std::string percent_decoded(std::string_view value);
+
+// localhost, 127.x.y.z or ::1, without a port.
+bool is_loopback(std::string_view host);
+
 // A request as a server received it.
 struct Request {
   std::string method;
   std::string path;  // without the query
   Headers headers;
   std::string body;
+  std::string query;  // as it was sent
 };
 
 struct Response {

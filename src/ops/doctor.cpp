@@ -22,7 +22,7 @@ class Doctor {
          const std::function<void(const Finding&)>& report)
       : site_(site), config_(site.config), seams_(site.seams), session_(session), report_(report) {}
 
-  void run() {
+  void run(bool test_alert) {
     const bool idle = !config_.is_relay() && !config_.is_receiver();
     report_({"config", idle ? Result::warning : Result::ok,
              idle ? "it has no [topics] and no [handlers], so there is nothing to do"
@@ -40,6 +40,7 @@ class Doctor {
     }
     peers();
     clusters();
+    channels(test_alert);
   }
 
  private:
@@ -76,12 +77,12 @@ class Doctor {
   }
 
   void stuck(store::Side side, const std::string& status) {
-    const auto rows = store::Search(session_, side).page({.status = status}, {});
+    const auto rows = store::Search(session_, side).latest({.status = status}, limits::chore_rows);
     if (rows.empty()) return;
     report_({side == store::Side::inbox ? "inbox" : "outbox", Result::warning,
              fmt::format("{}{} {}, such as message {}: {}; `redoubt status` has more",
                          rows.size() == limits::chore_rows ? "at least " : "", rows.size(), status,
-                         rows.front().id.row, rows.front().last_error.value_or(""))});
+                         rows.back().id.row, rows.back().last_error.value_or(""))});
   }
 
   void tables() {
@@ -152,6 +153,20 @@ class Doctor {
     }
   }
 
+  void channels(bool test_alert) {
+    if (test_alert && config_.channels.empty()) {
+      report_({"alerts", Result::warning,
+               "there is no channel, so alerts go only to the log; add [[alerts]]"});
+    }
+    for (const config::Channel& channel : config_.channels) {
+      auto failure =
+          test_alert ? send_test_alert(seams_, config_, channel) : knock(seams_, channel.endpoint);
+      if (failure) failure->detail.clear();  // an answer may echo the URL
+      reached("alerts " + channel.name, channel.endpoint, failure,
+              test_alert ? "took a test alert" : "takes connections; --test-alert sends a message");
+    }
+  }
+
   void clusters() {
     for (const auto& [name, settings] : config_.clusters) {
       const kafka::Inspection found = kafka::inspect(settings, kafka_needs(config_, name));
@@ -197,9 +212,9 @@ class Doctor {
 
 }  // namespace
 
-void examine(const reconcile::Site& site, const store::Session& session,
+void examine(const reconcile::Site& site, const store::Session& session, bool test_alert,
              const std::function<void(const Finding&)>& report) {
-  Doctor(site, session, report).run();
+  Doctor(site, session, report).run(test_alert);
 }
 
 }  // namespace redoubt::ops

@@ -20,7 +20,7 @@ struct Finding {
 };
 
 // Checks all that `run` will need, and changes nothing. Each finding is reported as it is made.
-void examine(const reconcile::Site& site, const store::Session& session,
+void examine(const reconcile::Site& site, const store::Session& session, bool test_alert,
              const std::function<void(const Finding&)>& report);
 
 }  // namespace redoubt::ops

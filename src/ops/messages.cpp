@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <functional>
 
+#include "core/failure.hpp"
+#include "core/json.hpp"
 #include "core/text.hpp"
+#include "store/archive.hpp"
 #include "store/inbox.hpp"
 #include "store/outbox.hpp"
 
@@ -13,58 +15,77 @@ namespace redoubt::ops {
 namespace {
 
 using store::Listing;
-using store::Side;
 using Listings = std::vector<Listing>;
 
-struct Action {
-  std::function<bool(const Listing&)> applies;
-  std::function<std::int64_t(const Listings&)> perform;
-};
-
-store::Outbox::Ids row_ids(const Listings& listings) {
-  store::Outbox::Ids ids;
-  for (const Listing& listing : listings) ids.push_back(listing.id.row);
-  return ids;
+bool applies(Verb verb, Side side, const Listing& row) {
+  if (verb == Verb::replay) return row.status == "CONFIRMED";
+  if (side == Side::inbox)
+    return row.status == "DEAD" || row.status == "RETRYING" || row.status == "STALLED";
+  return !row.discard && row.status != "CONFIRMED" && row.status != "DISCARDED";
 }
 
-bool is_open_in_outbox(const Listing& listing) {
-  return !listing.discard && listing.status != "CONFIRMED" && listing.status != "DISCARDED";
+std::int64_t perform(const store::Session& session, Verb verb, Side side, const Listings& page) {
+  std::vector<store::Cursor> entries;
+  std::vector<MessageId> ids;
+  store::Outbox::Ids rows;
+  for (const Listing& listing : page) {
+    entries.push_back(listing.cursor());
+    ids.push_back(listing.id);
+    rows.push_back(listing.id.row);
+  }
+  if (side == Side::inbox) return store::Inbox(session).retry(entries);
+  if (verb == Verb::replay) return store::Archive(session).replay(ids);
+  return verb == Verb::retry ? store::Outbox(session).retry(rows)
+                             : store::Outbox(session).discard(rows);
 }
 
 // A page at a time and oldest first, so that no lock is held long and a key's head comes first.
-Changed change(const store::Search& search, const Selection& selection, const Action& action,
-               bool dry_run) {
-  Changed total;
-  const auto take = [&](Listings page) {
-    std::erase_if(page, std::not_fn(action.applies));
-    total.matched += std::ssize(page);
-    if (!dry_run && !page.empty()) total.changed += action.perform(page);
-  };
-  if (!selection.ids.empty()) {
-    Listings named;
-    for (const std::string& id : selection.ids) {
-      Listing listing = find(search, id);
-      if (std::ranges::find(named, listing.id, &Listing::id) != named.end()) continue;
-      (action.applies(listing) ? named : total.passed_over).push_back(std::move(listing));
-    }
-    take(std::move(named));
-    return total;
+void each_page(const store::Search& search, const store::Filter& filter, std::int64_t last,
+               const std::function<bool(Listings)>& take) {
+  for (Listings page = search.page(filter, {}, last); !page.empty();) {
+    const store::Cursor end = page.back().cursor();
+    if (!take(std::move(page))) return;
+    page = search.page(filter, end, last);
   }
-  for (Listings page = search.page(selection.filter, {}); !page.empty();) {
-    const Listing last = page.back();
-    take(std::move(page));
-    page = search.page(selection.filter, last);
-  }
-  return total;
 }
 
-void check_selection(Selection& selection, Side side) {
-  if (selection.ids.empty() == selection.filter.empty()) {
+void check(Verb verb, Side side, Selection& selection) {
+  if (verb != Verb::retry && side == Side::inbox) {
+    throw BadRequest(
+        fmt::format("side: `{}` works only at the source, on the outbox", verb_names.of(verb)));
+  }
+  store::Filter& filter = selection.filter;
+  if (selection.ids.empty() == (filter.empty() && !selection.cause)) {
     throw BadRequest(selection.ids.empty()
                          ? "say which messages: ids, or a filter such as --status DEAD"
                          : "give ids or filters, not both");
   }
-  check_filter(selection.filter, side);
+  if (verb == Verb::replay && filter.status.value_or("CONFIRMED") != "CONFIRMED") {
+    throw BadRequest("--status: only CONFIRMED messages can be replayed; `retry` takes the others");
+  }
+  if (verb == Verb::replay) filter.status = "CONFIRMED";
+  if (verb == Verb::retry && !filter.status) filter.status = "DEAD";
+}
+
+// The error comes last, since not everyone may see it.
+std::string as_flags(const Selection& selection) {
+  if (!selection.ids.empty()) return fmt::format("{}", fmt::join(selection.ids, " "));
+  std::vector<std::string> flags;
+  const auto add = [&](const char* name, const std::optional<std::string>& value) {
+    if (value)
+      flags.push_back(
+          fmt::format("--{} {}", name, text::is_topic(*value) ? *value : json::quote(*value)));
+  };
+  const store::Filter& filter = selection.filter;
+  add("topic", filter.topic);
+  add("key", filter.key);
+  add("type", filter.type);
+  add("status", filter.status);
+  if (filter.since) flags.push_back("--since " + rfc3339(*filter.since));
+  if (filter.until) flags.push_back("--until " + rfc3339(*filter.until));
+  add("cause", selection.cause);
+  add("error", filter.error);
+  return fmt::format("{}", fmt::join(flags, " "));
 }
 
 }  // namespace
@@ -73,74 +94,96 @@ Listing find(const store::Search& search, const std::string& id) {
   const auto whole = MessageId::parse(id);
   const auto row = whole ? whole->row : text::to_integer(id);
   if (!row) {
-    throw BadRequest(fmt::format(
-        "\"{}\" is not an id; give a row id such as 42, or find one with `redoubt list --key KEY`",
-        id));
+    throw BadRequest(
+        fmt::format("ids: \"{}\" is not an id; give a row id such as 42, or find one with `redoubt "
+                    "list --key KEY`",
+                    id));
   }
   Listings found = search.by_row(*row);
   if (whole) std::erase_if(found, [&](const Listing& listing) { return listing.id != *whole; });
   if (found.empty()) {
-    throw std::runtime_error(fmt::format("there is no message {}; `redoubt list` finds them", id));
+    throw NotFound(fmt::format("there is no message {}; `redoubt list` finds them", id));
+  }
+  // After a TRUNCATE the archive may have the same row id, and the live one is meant.
+  if (!std::ranges::all_of(found, &Listing::archived)) {
+    std::erase_if(found, [](const Listing& listing) { return listing.archived; });
   }
   if (found.size() == 1) return std::move(found.front());
   std::vector<std::string> choices;
   for (const Listing& listing : found) {
-    choices.push_back(fmt::format("{} from {}", listing.id.text(), listing.source.value_or("")));
+    choices.push_back(listing.id.text() + (listing.source ? " from " + *listing.source : ""));
   }
   throw BadRequest(fmt::format("several messages have row id {}; give one of their ids: {}", *row,
                                fmt::join(choices, ", ")));
 }
 
-void check_filter(store::Filter& filter, Side side) {
-  if (!filter.status) return;
-  using Words = std::span<const std::string_view>;
-  const Words words =
-      side == Side::outbox ? Words(store::status_names.words) : store::inbox_status_names.words;
-  const auto word = std::ranges::find(words, text::lower(*filter.status), text::lower);
-  if (word == words.end()) {
-    throw BadRequest(fmt::format("--status: \"{}\" is not a status; use one of {}", *filter.status,
-                                 fmt::join(words, ", ")));
+Changed change(const store::Session& session, Verb verb, Selection selection, const Intent& intent,
+               const Progress& progress) {
+  check(verb, intent.side, selection);
+  const store::Search search(session, intent.side, limits::search_time);
+  Changed total;
+  Listings named;
+  for (const std::string& id : selection.ids) {
+    Listing listing = find(search, id);
+    if (std::ranges::find(named, listing.id, &Listing::id) != named.end()) continue;
+    (applies(verb, intent.side, listing) ? named : total.passed_over).push_back(std::move(listing));
   }
-  filter.status = *word;
-}
+  const std::int64_t last = search.last_row();  // or it would chase what is written meanwhile
+  const auto walk = [&](const std::function<void(const Listings&)>& take) {
+    if (!selection.ids.empty()) return take(named);
+    each_page(search, selection.filter, last, [&](Listings page) {
+      std::erase_if(page, [&](const Listing& row) {
+        return !applies(verb, intent.side, row) ||
+               (selection.cause && cause_of(row.last_error.value_or("")) != selection.cause);
+      });
+      take(page);
+      return true;
+    });
+  };
 
-Changed retry(const store::Session& session, Side side, Selection selection, bool dry_run) {
-  check_selection(selection, side);
-  if (!selection.filter.status) selection.filter.status = "DEAD";
-  const Action in_outbox{is_open_in_outbox, [&](const Listings& page) {
-                           return store::Outbox(session).retry(row_ids(page));
-                         }};
-  const Action in_inbox{[](const Listing& listing) {
-                          return listing.status == "DEAD" || listing.status == "RETRYING" ||
-                                 listing.status == "STALLED";
-                        },
-                        [&](const Listings& page) {
-                          return std::ranges::count_if(page, [&](const Listing& listing) {
-                            return store::Inbox(session).retry(listing.source.value_or(""),
-                                                               listing.id);
-                          });
-                        }};
-  return change({session, side}, selection, side == Side::outbox ? in_outbox : in_inbox, dry_run);
-}
-
-Changed replay(const store::Session& session, Selection selection, bool dry_run) {
-  check_selection(selection, Side::outbox);
-  if (selection.filter.status.value_or("CONFIRMED") != "CONFIRMED") {
-    throw BadRequest("--status: only CONFIRMED messages can be replayed; `retry` takes the others");
+  std::int64_t expected = 0;
+  if (!intent.dry_run && (progress || selection.at_most))
+    walk([&](const Listings& page) { expected += std::ssize(page); });
+  if (expected > selection.at_most.value_or(expected)) {
+    throw Conflict(
+        fmt::format("at_most: {} messages match now, not {}; nothing was changed, so preview again",
+                    expected, *selection.at_most));
   }
-  selection.filter.status = "CONFIRMED";
-  const Action action{
-      [](const Listing& listing) { return listing.status == "CONFIRMED"; },
-      [&](const Listings& page) { return store::Outbox(session).replay(row_ids(page)); }};
-  return change({session, Side::outbox}, selection, action, dry_run);
+  audited(session, intent, verb_names.of(verb), as_flags(selection), [&] {
+    walk([&](const Listings& page) {
+      total.matched += std::ssize(page);
+      if (!intent.dry_run && !page.empty())
+        total.changed += perform(session, verb, intent.side, page);
+      if (progress) progress(total.matched, expected);
+    });
+    return total.changed;
+  });
+  return total;
 }
 
-Changed discard(const store::Session& session, Selection selection, bool dry_run) {
-  check_selection(selection, Side::outbox);
-  const Action action{is_open_in_outbox, [&](const Listings& page) {
-                        return store::Outbox(session).discard(row_ids(page));
-                      }};
-  return change({session, Side::outbox}, selection, action, dry_run);
+Causes causes(const store::Session& session, Side side) {
+  constexpr std::size_t most_groups = 100;
+  const store::Search search(session, side);
+  std::map<std::pair<std::string, std::string>, Cause> groups;
+  Causes found;
+  std::int64_t seen = 0;
+  each_page(search, {.status = "DEAD"}, search.last_row(), [&](const Listings& page) {
+    for (const Listing& row : page) {
+      if (row.discard) continue;
+      const std::string name = cause_of(row.last_error.value_or(""));
+      Cause& cause = groups[{row.topic, name}];
+      if (cause.count++ == 0) cause = {.name = name, .oldest = row, .count = 1};
+      if (cause.first.size() < 5) cause.first.push_back(row.id);
+    }
+    seen += std::ssize(page);
+    found.complete = seen < limits::grouped_rows && groups.size() < 20 * most_groups;
+    return found.complete;
+  });
+  for (auto& [name, cause] : groups) found.largest.push_back(std::move(cause));
+  std::ranges::stable_sort(found.largest, std::greater(), &Cause::count);
+  found.complete &= found.largest.size() <= most_groups;
+  found.largest.resize(std::min(found.largest.size(), most_groups));
+  return found;
 }
 
 std::int64_t send(const store::Session& session, const config::Config& config,

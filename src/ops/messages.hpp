@@ -1,27 +1,19 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <stdexcept>
-#include <string>
-#include <vector>
+#include "ops/request.hpp"
 
-#include "config/config.hpp"
-#include "store/search.hpp"
-
-// What an operator does to messages, whatever the front end.
+// What an operator does to messages.
 namespace redoubt::ops {
 
-// The request itself is wrong. The text names the field and the fix.
-class BadRequest : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+enum class Verb : std::uint8_t { retry, discard, replay };
+inline constexpr Names<Verb, 3> verb_names{"retry", "discard", "replay"};
 
 // Row ids or message ids, or else a filter.
 struct Selection {
   std::vector<std::string> ids;
   store::Filter filter;
+  std::optional<std::string> cause;  // narrows the filter, as cause_of() names it
+  std::optional<std::int64_t> at_most;
 };
 
 struct Changed {
@@ -30,15 +22,27 @@ struct Changed {
   std::vector<store::Listing> passed_over;  // named by id, but in no state for it
 };
 
-// Throws std::runtime_error if there is none, and BadRequest if the id is malformed or ambiguous.
+// Asking for it costs a count beforehand.
+using Progress = std::function<void(std::int64_t done, std::int64_t total)>;
+
+// Throws NotFound, or BadRequest if the id is malformed or ambiguous.
 store::Listing find(const store::Search& search, const std::string& id);
 
-// Puts `status` in capitals, and refuses one that this side does not have.
-void check_filter(store::Filter& filter, store::Side side);
+Changed change(const store::Session& session, Verb verb, Selection selection, const Intent& intent,
+               const Progress& progress = {});
 
-Changed retry(const store::Session& session, store::Side side, Selection selection, bool dry_run);
-Changed replay(const store::Session& session, Selection selection, bool dry_run);
-Changed discard(const store::Session& session, Selection selection, bool dry_run);
+// Dead messages of one topic whose errors differ only in their values.
+struct Cause {
+  std::string name;
+  store::Listing oldest;
+  std::int64_t count = 0;
+  std::vector<MessageId> first;
+};
+struct Causes {
+  std::vector<Cause> largest;
+  bool complete = true;
+};
+Causes causes(const store::Session& session, Side side);
 
 // Returns the row id.
 std::int64_t send(const store::Session& session, const config::Config& config,

@@ -2,15 +2,22 @@
 
 #include <algorithm>
 
+#include "store/inbox_row.hpp"
 #include "store/leases.hpp"
 #include "store/marks.hpp"
+#include "store/outbox_row.hpp"
 
 namespace redoubt::ops {
+
+std::span<const std::string_view> statuses_of(Side side) {
+  if (side == Side::outbox) return store::status_names.words;
+  return store::inbox_status_names.words;
+}
 
 std::vector<TopicStatus> overview(const store::Session& session, const config::Config& config,
                                   store::Side side) {
   const bool outbox = side == store::Side::outbox;
-  auto tallies = store::Search(session, side).tallies();
+  auto tallies = store::Search(session, side, limits::search_time).tallies();
   if (outbox) {
     for (const auto& [name, topic] : config.topics) tallies.try_emplace(name);
   } else {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,14 @@ struct TopicStatus {
   std::optional<std::string> destination;
   std::optional<std::string> owner;  // the instance that holds its lease
   store::Tally tally;
+
+  [[nodiscard]] std::int64_t count(std::string_view status) const {
+    const auto found = tally.counts.find(std::string(status));
+    return found == tally.counts.end() ? 0 : found->second;
+  }
 };
+
+std::span<const std::string_view> statuses_of(Side side);
 
 // Every topic that the config or the table has, by name.
 std::vector<TopicStatus> overview(const store::Session& session, const config::Config& config,

@@ -1,15 +1,11 @@
 #pragma once
 
-#include "config/config.hpp"
-#include "store/search.hpp"
+#include "ops/request.hpp"
 
 namespace redoubt::ops {
 
 // Returns whether that changes anything. Throws BadRequest for a topic that the config lacks.
-bool set_paused(const store::Session& session, const config::Config& config, store::Side side,
-                const std::string& topic, bool paused, bool dry_run);
-
-// Throws BadRequest, with the likely name.
-void require_topic(const config::Config& config, store::Side side, const std::string& topic);
+bool set_paused(const store::Session& session, const config::Config& config,
+                const std::string& topic, bool paused, const Intent& intent);
 
 }  // namespace redoubt::ops

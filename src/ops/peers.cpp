@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "alert/robots.hpp"
 #include "peer/webhook.hpp"
 #include "receiver/plan.hpp"
 
@@ -21,10 +22,17 @@ peer::Outcome ask(const peer::Seams& seams, const config::Config& config,
   return wait_for<peer::Outcome>([&](peer::Done done) { client.ask(question, std::move(done)); });
 }
 
+std::optional<Timestamp> time_of(std::optional<std::int64_t> count) {
+  return count ? std::optional(from_micros(*count)) : std::nullopt;
+}
+
 peer::Outcome ask_own_inbox(const store::Session& session, const MessageId& id) {
   const store::Snapshot inbox = store::Inbox(session).look(std::string(config::local), {&id, 1});
   const auto row = inbox.rows.find(id);
-  return {.answers = {row == inbox.rows.end() ? Answer{} : receiver::answer_for(row->second)}};
+  if (row == inbox.rows.end()) return {.answers = {Answer{}}};
+  Answer answer = receiver::answer_for(row->second);
+  receiver::add_times(answer, row->second, session.clock());
+  return {.answers = {answer}};
 }
 
 }  // namespace
@@ -48,6 +56,15 @@ std::optional<Failure> knock(const peer::Seams& seams, const http::Endpoint& end
   return reply.trouble == http::Reply::Trouble::none ? std::nullopt : peer::failure_of(reply);
 }
 
+std::optional<Failure> send_test_alert(const peer::Seams& seams, const config::Config& config,
+                                       const config::Channel& channel) {
+  const alert::Notice notice{.subject = "test",
+                             .text = "this is a test from `redoubt doctor`; nothing is wrong",
+                             .time = seams.clock.wall()};
+  return wait_for<std::optional<Failure>>(
+      [&](auto done) { alert::post(seams, config.name, channel, {notice}, std::move(done)); });
+}
+
 std::optional<FarSide> far_side(const peer::Seams& seams, const config::Config& config,
                                 const store::Session& session, const store::Listing& row) {
   using Kind = config::Destination::Kind;
@@ -63,12 +80,16 @@ std::optional<FarSide> far_side(const peer::Seams& seams, const config::Config& 
           ? ask_own_inbox(session, row.id)
           : ask(seams, config, destination,
                 {.ids = {row.id},
-                 .waited = {
-                     std::max<Duration>(row.since_sent.value_or(std::chrono::years(1)), 0s)}});
+                 .waited = {std::max<Duration>(row.since_sent.value_or(std::chrono::years(1)), 0s)},
+                 .times = true});
   if (outcome.failure) return FarSide{destination.name, "unreachable", outcome.failure->reason()};
   const Answer& answer = outcome.answers.front();
-  return FarSide{destination.name, std::string(name_of(answer.status)),
-                 answer.reason.empty() ? std::nullopt : std::optional(answer.reason), answer.place};
+  return FarSide{destination.name,
+                 std::string(name_of(answer.status)),
+                 answer.reason.empty() ? std::nullopt : std::optional(answer.reason),
+                 answer.place,
+                 time_of(answer.received),
+                 time_of(answer.tried)};
 }
 
 }  // namespace redoubt::ops

@@ -17,12 +17,17 @@ std::optional<Failure> ping(const peer::Seams& seams, const config::Config& conf
 // Connects and hangs up, since any request might have an effect.
 std::optional<Failure> knock(const peer::Seams& seams, const http::Endpoint& endpoint);
 
+std::optional<Failure> send_test_alert(const peer::Seams& seams, const config::Config& config,
+                                       const config::Channel& channel);
+
 // What the other side says of an outbox row.
 struct FarSide {
   std::string name;
   std::string status;  // an answer of the peer API, or "unreachable"
   std::optional<std::string> reason;
   std::string place;
+  std::optional<Timestamp> received;
+  std::optional<Timestamp> tried;
 };
 
 // Nothing unless the row goes to a receiver or to this process's handlers.

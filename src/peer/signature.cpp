@@ -30,23 +30,7 @@ std::string base64(const Digest& digest) {
 
 std::string signature(const Secret& key, std::string_view id, std::string_view timestamp,
                       std::string_view body) {
-  static EVP_MAC* const hmac = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
-  const std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)> context(EVP_MAC_CTX_new(hmac),
-                                                                          EVP_MAC_CTX_free);
-  std::string hash = "SHA256";
-  const std::array settings{OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, hash.data(), 0),
-                            OSSL_PARAM_construct_end()};
-  const std::string head = fmt::format("{}.{}.", id, timestamp);
-  Digest digest{};
-  if (!context ||
-      EVP_MAC_init(context.get(), bytes_of(key.reveal()), key.reveal().size(), settings.data()) !=
-          1 ||
-      EVP_MAC_update(context.get(), bytes_of(head), head.size()) != 1 ||
-      EVP_MAC_update(context.get(), bytes_of(body), body.size()) != 1 ||
-      EVP_MAC_final(context.get(), digest.data(), nullptr, digest.size()) != 1) {
-    throw std::runtime_error("OpenSSL cannot compute HMAC-SHA256");
-  }
-  return "v1," + base64(digest);
+  return "v1," + hmac(key, fmt::format("{}.{}.", id, timestamp), body);
 }
 
 std::string_view header(const http::Headers& headers, std::string_view name) {
@@ -56,6 +40,25 @@ std::string_view header(const http::Headers& headers, std::string_view name) {
 std::int64_t seconds(Timestamp time) { return time.time_since_epoch() / 1s; }
 
 }  // namespace
+
+std::string hmac(const Secret& key, std::string_view head, std::string_view body) {
+  static EVP_MAC* const algorithm = EVP_MAC_fetch(nullptr, "HMAC", nullptr);
+  const std::unique_ptr<EVP_MAC_CTX, decltype(&EVP_MAC_CTX_free)> context(
+      EVP_MAC_CTX_new(algorithm), EVP_MAC_CTX_free);
+  std::string hash = "SHA256";
+  const std::array settings{OSSL_PARAM_construct_utf8_string(OSSL_MAC_PARAM_DIGEST, hash.data(), 0),
+                            OSSL_PARAM_construct_end()};
+  Digest digest{};
+  if (!context ||
+      EVP_MAC_init(context.get(), bytes_of(key.reveal()), key.reveal().size(), settings.data()) !=
+          1 ||
+      EVP_MAC_update(context.get(), bytes_of(head), head.size()) != 1 ||
+      EVP_MAC_update(context.get(), bytes_of(body), body.size()) != 1 ||
+      EVP_MAC_final(context.get(), digest.data(), nullptr, digest.size()) != 1) {
+    throw std::runtime_error("OpenSSL cannot compute HMAC-SHA256");
+  }
+  return base64(digest);
+}
 
 http::Headers sign(const std::vector<Secret>& keys, std::string_view id, Timestamp now,
                    std::string_view body) {

@@ -12,6 +12,9 @@
 // Standard Webhooks.
 namespace redoubt::peer {
 
+// HMAC-SHA256 of both parts, in base64.
+std::string hmac(const Secret& key, std::string_view head, std::string_view body);
+
 // webhook-id, webhook-timestamp and, with a signature for each key, webhook-signature.
 http::Headers sign(const std::vector<Secret>& keys, std::string_view id, Timestamp now,
                    std::string_view body);

@@ -10,29 +10,16 @@
 namespace redoubt::peer {
 namespace {
 
-// Escapes all but printable ASCII, and the characters of `also`.
-std::string percent_encoded(std::string_view value, std::string_view also) {
-  std::string out;
-  for (const char c : value) {
-    if (c >= ' ' && c <= '~' && also.find(c) == std::string_view::npos) {
-      out += c;
-    } else {
-      out += fmt::format("%{:02X}", static_cast<unsigned char>(c));
-    }
-  }
-  return out;
-}
-
 void add_event_headers(http::Headers& headers, const Message& message) {
   headers.emplace_back("content-type", "application/json");
   for (const auto& [name, value] : attributes(message)) {
-    headers.emplace_back("ce-" + name, percent_encoded(value, " \"%"));
+    headers.emplace_back("ce-" + name, http::percent_encoded(value, " \"%"));
   }
   if (message.headers.empty()) return;
   for (const auto& [name, value] : json::View(message.headers).members()) {
     // A row may not speak for Redoubt, nor change how the request is framed.
     if (!http::is_reserved_header(name)) {
-      headers.emplace_back(name, percent_encoded(value.string().value_or(""), ""));
+      headers.emplace_back(name, http::percent_encoded(value.string().value_or(""), ""));
     }
   }
 }

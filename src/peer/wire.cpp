@@ -111,6 +111,7 @@ std::string encode_question(const Question& question) {
     for (const Duration waited : question.waited) out.value(waited / 1ms);
     out.close(']');
   }
+  if (question.times) out.name("times").boolean(true);
   out.name("floors").open('{');
   for (const auto& [topic, floor] : question.floors) out.member(topic, floor);
   return out.close('}').close('}').take();
@@ -118,7 +119,7 @@ std::string encode_question(const Question& question) {
 
 Question decode_question(std::string_view body) {
   const json::View object = read_body(body);
-  Question question;
+  Question question{.times = object.find("times").value_or(object).raw() == "true"};
   for (const json::View id : read_list(object.find("ids"), "ids")) {
     question.ids.push_back(read_id(id, "each of ids"));
   }
@@ -155,6 +156,7 @@ std::string encode_answers(std::span<const Answer> answers) {
     if (!answer.reason.empty()) out.member("reason", answer.reason);
     if (!answer.place.empty()) out.member("place", answer.place);
     if (answer.after) out.member("after", answer.after->text());
+    if (answer.received) out.member("received", answer.received).member("tried", answer.tried);
     out.close('}');
   }
   return out.close(']').close('}').take();
@@ -171,7 +173,9 @@ std::vector<Answer> decode_answers(std::string_view body) {
                        .generation = fields.generation(),
                        .reason = fields.maybe_text("reason").value_or(""),
                        .place = fields.maybe_text("place").value_or(""),
-                       .after = fields.maybe_id("after")});
+                       .after = fields.maybe_id("after"),
+                       .received = fields.find("received").value_or(entry).integer(),
+                       .tried = fields.find("tried").value_or(entry).integer()});
   }
   return answers;
 }

@@ -28,6 +28,7 @@ struct Question {
   std::vector<MessageId> ids;
   Floors floors;
   std::vector<Duration> waited;  // since each id was sent; or empty
+  bool times = false;
 };
 
 // Each decoder throws Refusal.

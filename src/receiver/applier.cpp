@@ -58,6 +58,27 @@ std::vector<MessageId> ids_and_links(std::span<const Job> jobs) {
   return ids;
 }
 
+void count(Site& site, const Job& job) {
+  using metrics::Line;
+  using metrics::Outcome;
+  const bool is_copy = job.kind == Job::Kind::copy;
+  Line line = is_copy || (job.trial && !job.trial->history.tried) ? Line::http : Line::sweeper;
+  if (job.message.origin) line = Line::kafka;
+  const auto note = [&](Outcome outcome, std::optional<Duration> latency = {}) {
+    site.metrics.count(Side::inbox, job.message, line, outcome, latency);
+  };
+  const Answer::Status status = job.answer.status;
+  if (status == Answer::Status::applied) {
+    note(Outcome::confirmed, site.seams.clock.wall() - from_micros(job.message.id.created));
+  } else if (status != Answer::Status::held) {
+    note(status == Answer::Status::dead ? Outcome::dead : Outcome::discarded);
+  } else if (job.trial && job.trial->counts) {
+    note(Outcome::failed);
+  } else if (is_copy) {
+    note(Outcome::sent);
+  }
+}
+
 store::Fences repaired_keys(std::span<const Job> jobs) {
   store::Fences keys;
   for (const Job& job : jobs) {
@@ -209,9 +230,10 @@ void Applier::announce(std::span<Job> jobs, const Plan& plan, Instant started) {
     Job& job = jobs[i];
     job.answer = plan.answers[i];
     if (!plan.changed[i]) continue;
+    count(site_, job);
     const Answer::Status status = job.answer.status;
     if (status == Answer::Status::dead) {
-      site_.alerts.dead(job.message.topic, job.message.id,
+      site_.alerts.dead(Side::inbox, job.message.topic, job.message.id,
                         job.trial ? job.trial->failure.cause
                                   : not_allowed(job.message.source, job.message.topic));
     }

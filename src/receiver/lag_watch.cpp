@@ -39,7 +39,31 @@ bool LagWatch::await(Instant sent) {
   return now - last_move_ < limits::consumer_stall;
 }
 
+void LagWatch::publish() {
+  std::vector<metrics::Gauge> gauges;
+  try {
+    for (const auto& [partition, position] : cluster_.positions(group_, topics_)) {
+      gauges.push_back(
+          {{"kafka_lag_records", "Records that the receiver's group has yet to read."},
+           {{"source", source_}, {"kafka_topic", partition.first}},
+           static_cast<double>(std::max<std::int64_t>(position.end - position.next, 0))});
+    }
+  } catch (const kafka::Error& error) {
+    log::debug("the lag of group {} is unknown: {}", group_, error.what());
+  }
+  metrics_->set("lag " + source_, std::move(gauges));
+}
+
 Duration LagWatch::step() {
+  if (metrics_ == nullptr) return watch();
+  if (const Instant began = clock_.steady(); publishing_.due(began)) {
+    publish();
+    publishing_.ran(began, clock_.steady(), 5s, 0);
+  }
+  return std::min(watch(), publishing_.next() - clock_.steady());
+}
+
+Duration LagWatch::watch() {
   const Instant began = clock_.steady();
   if (const std::scoped_lock lock(mutex_); wanted_ <= caught_up_) return 1min;
   if (!pace_.due(began)) return pace_.next() - began;

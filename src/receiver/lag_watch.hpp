@@ -7,6 +7,7 @@
 
 #include "core/loop.hpp"
 #include "kafka/cluster.hpp"
+#include "metrics/metrics.hpp"
 
 namespace redoubt::receiver {
 
@@ -24,6 +25,12 @@ class LagWatch final : public Loop {
   // Has it watch until then. Returns whether the group is moving.
   bool await(Instant sent);
 
+  // Has it ask the brokers regularly too. Only before its first step.
+  void publish_lag(metrics::Metrics& metrics, std::string source) {
+    metrics_ = &metrics;
+    source_ = std::move(source);
+  }
+
   [[nodiscard]] std::string_view name() const override { return "lag watch"; }
   Duration step() override;
 
@@ -34,6 +41,12 @@ class LagWatch final : public Loop {
     std::int64_t left = 0;
   };
 
+  void publish();
+  Duration watch();
+
+  metrics::Metrics* metrics_ = nullptr;
+  std::string source_;
+  Pace publishing_;
   const Clock& clock_;
   kafka::Cluster& cluster_;
   std::string group_;

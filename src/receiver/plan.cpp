@@ -87,6 +87,11 @@ Answer answer_for(const InboxRow& row) {
   return answer;
 }
 
+void add_times(Answer& answer, const InboxRow& row, const Clock& clock) {
+  answer.received = micros(clock.wall() - (clock.steady() - row.history.arrived));
+  answer.tried = *answer.received + (row.history.last_try - row.history.arrived).count();
+}
+
 Plan::Plan(std::span<Job> jobs, store::Snapshot snapshot, Roster& roster, const peer::Seams& seams,
            const Sluggish& sluggish)
     : snapshot_(std::move(snapshot)), roster_(roster), seams_(seams), sluggish_(sluggish) {

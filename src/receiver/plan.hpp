@@ -58,5 +58,6 @@ class Plan {
 };
 
 Answer answer_for(const store::InboxRow& row);
+void add_times(Answer& answer, const store::InboxRow& row, const Clock& clock);
 
 }  // namespace redoubt::receiver

@@ -32,9 +32,9 @@ bool wake_missed(const store::Inbox& inbox, const std::string& source,
 }  // namespace
 
 Receiver::Receiver(const config::Config& config, const peer::Seams& seams,
-                   const store::Connect& connect, alert::Alerts& alerts,
+                   const store::Connect& connect, alert::Alerts& alerts, metrics::Metrics& metrics,
                    const kafka::Clusters& clusters)
-    : site_(config, seams, connect, alerts, clusters), pool_(connect) {
+    : site_(config, seams, connect, alerts, metrics, clusters), pool_(connect) {
   site_.bells = {reviver_.bell(), soloist_.bell(), caller_.bell()};
   for (const auto& [name, source] : config.sources) {
     std::vector<std::string> topics;
@@ -43,6 +43,7 @@ Receiver::Receiver(const config::Config& config, const peer::Seams& seams,
     readers_.try_emplace(name, site_, name);
     watches_.try_emplace(name, seams.clock, site_.cluster_of(name), group_of(config, name),
                          std::move(topics));
+    if (config.admin) watches_.at(name).publish_lag(metrics, name);
     if (source.buffer) buffers_.try_emplace(name, site_, name);
   }
   if (!readers_.empty()) site_.bells.push_back(forwarder_.emplace(site_).bell());
@@ -130,6 +131,7 @@ std::vector<Answer> Receiver::ask(const std::string& source, peer::Question ques
       } else {
         answers.push_back(is_known ? answer_for(row->second) : Answer{.id = id});
       }
+      if (is_known && question.times) add_times(answers.back(), row->second, site_.seams.clock);
     }
     return answers;
   });

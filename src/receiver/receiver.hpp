@@ -22,7 +22,7 @@ namespace redoubt::receiver {
 class Receiver {
  public:
   Receiver(const config::Config& config, const peer::Seams& seams, const store::Connect& connect,
-           alert::Alerts& alerts, const kafka::Clusters& clusters);
+           alert::Alerts& alerts, metrics::Metrics& metrics, const kafka::Clusters& clusters);
 
   // These answer each id in its place, and only with what is committed. They are thread-safe, and
   // throw peer::Refusal.

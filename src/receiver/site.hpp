@@ -7,6 +7,7 @@
 #include "config/config.hpp"
 #include "core/loop.hpp"
 #include "kafka/cluster.hpp"
+#include "metrics/metrics.hpp"
 #include "peer/seams.hpp"
 #include "receiver/callbacks.hpp"
 #include "receiver/roster.hpp"
@@ -17,11 +18,12 @@ namespace redoubt::receiver {
 // What the parts of a receiver share.
 struct Site {
   Site(const config::Config& config, const peer::Seams& seams, store::Connect connect,
-       alert::Alerts& alerts, const kafka::Clusters& clusters)
+       alert::Alerts& alerts, metrics::Metrics& metrics, const kafka::Clusters& clusters)
       : config(config),
         seams(seams),
         connect(std::move(connect)),
         alerts(alerts),
+        metrics(metrics),
         clusters(clusters),
         roster(config, seams, alerts),
         callbacks(config, seams) {}
@@ -40,6 +42,7 @@ struct Site {
   peer::Seams seams;
   store::Connect connect;
   alert::Alerts& alerts;
+  metrics::Metrics& metrics;
   const kafka::Clusters& clusters;
   Roster roster;
   Callbacks callbacks;

@@ -6,6 +6,7 @@
 
 #include "core/random.hpp"
 #include "peer/fields.hpp"
+#include "store/archive.hpp"
 #include "store/census.hpp"
 #include "store/marks.hpp"
 #include "store/repairs.hpp"
@@ -101,7 +102,7 @@ class MessageCheck {
   // Afresh each time, since cleaning up goes on meanwhile.
   void read_bounds() {
     oldest_ = census_.oldest_confirmed();
-    trusted_ = marks_.find(trusted_mark).value_or(0);
+    trusted_ = std::max(marks_.find(trusted_mark), marks_.find(store::deleted_mark)).value_or(0);
   }
 
   // Cleaning up takes the oldest rows, and a restore the newest, whose ids then come round again.

@@ -7,7 +7,10 @@ namespace redoubt::reconcile {
 
 void Scanner::drop_if(const std::function<bool(const Job&)>& unwanted) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(jobs_, [&](const auto& job) { return job->dropped = unwanted(*job); });
+  std::erase_if(jobs_, [&](const auto& job) {
+    job->dropped = unwanted(*job);
+    return job->dropped.load();
+  });
 }
 
 void Scanner::add(std::shared_ptr<Job> job) {

@@ -53,6 +53,7 @@ void Dispatcher::poll() {
       if (const auto lane = lanes_.find(topic); lane != lanes_.end())
         lane->second.intake().note_due();
     }
+    site_.metrics.polled(site_.seams.clock.wall());
     due_poll_.ran(now, site_.now(), limits::due_poll, 10);
   }
 }

@@ -128,7 +128,7 @@ Intake::Rows Intake::screen(Rows rows, std::vector<store::Change>& changes) cons
     if (window_.contains(row.message.id.row)) return true;
     if (row.message.discard) {
       drop_body(row);
-      if (!parks_) changes.push_back(discarded(row));
+      if (!parks_) changes.push_back(rulings_.dropped(row));
       return !parks_;
     }
     const auto problem =

@@ -73,6 +73,7 @@ class Lane {
   Window window_;
   Intake intake_;
   Rulings rulings_{site_, topic_};
+  Rulings detour_rulings_{site_, topic_, metrics::Line::kafka};
   Judge judge_;
   Breaker detour_;  // of this topic at the fallback
 

@@ -26,7 +26,8 @@ void Lane::succeeded(Flight& flight, const peer::Outcome& outcome) {
     const store::OutboxRow& row = flight.rows[i];
     const auto unfit = outcome.unfit.find(i);
     if (unfit == outcome.unfit.end()) {
-      changes_.push_back(rulings_.delivered(row, outcome.answers.at(i)));
+      changes_.push_back(
+          (flight.detour ? detour_rulings_ : rulings_).delivered(row, outcome.answers.at(i)));
     } else if (flight.detour) {
       const std::string why =
           fmt::format("it waits for HTTP ({}), as {}", outlet_.breaker().cause(), unfit->second);

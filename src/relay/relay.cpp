@@ -18,11 +18,13 @@ bool is_final(const Answer& answer, const store::OutboxRow& row) {
 }  // namespace
 
 Relay::Relay(const config::Config& config, const peer::Seams& seams, const store::Connect& connect,
-             alert::Alerts& alerts, Destinations destinations, Destinations fallbacks)
+             alert::Alerts& alerts, metrics::Metrics& metrics, Destinations destinations,
+             Destinations fallbacks)
     : site_{.config = config,
             .seams = seams,
             .connect = connect,
             .alerts = alerts,
+            .metrics = metrics,
             .destinations = std::move(destinations),
             .fallbacks = std::move(fallbacks)},
       pool_(connect) {}
@@ -47,7 +49,8 @@ void Relay::confirm(const std::string& destination, const std::vector<Answer>& a
           !is_final(*answer->second, row)) {
         continue;
       }
-      changes.push_back(Rulings(site_, topic->second).told(row, *answer->second));
+      changes.push_back(
+          Rulings(site_, topic->second, metrics::Line::sweeper).told(row, *answer->second));
       changes.back().terms.destination = destination;
     }
     return outbox.apply(changes);

@@ -18,7 +18,8 @@ class Relay {
  public:
   // `destinations` has one for each of the config's, and `fallbacks` for each that has one.
   Relay(const config::Config& config, const peer::Seams& seams, const store::Connect& connect,
-        alert::Alerts& alerts, Destinations destinations, Destinations fallbacks);
+        alert::Alerts& alerts, metrics::Metrics& metrics, Destinations destinations,
+        Destinations fallbacks);
 
   // A receiver's callback. Thread-safe; throws peer::Refusal.
   void confirm(const std::string& destination, const std::vector<Answer>& answers);

@@ -11,6 +11,7 @@
 namespace redoubt::relay {
 namespace {
 
+using metrics::Outcome;
 using store::Change;
 using store::OutboxRow;
 using store::Status;
@@ -32,13 +33,6 @@ void send_later(Change& change, Duration wait) {
   change.terms.wait = wait;
 }
 
-Change confirmed(const OutboxRow& row, const std::string& note) {
-  Change change(row);
-  change.terms.status = Status::confirmed;
-  change.explain(note.empty() ? std::nullopt : std::optional(note));
-  return change;
-}
-
 }  // namespace
 
 Change discarded(const OutboxRow& row) {
@@ -55,6 +49,32 @@ std::string unconfigured_reason(const std::string& topic) {
           : "a topic is 1 to 128 of A-Z a-z 0-9 . _ -, so correct or discard its rows");
 }
 
+Rulings::Rulings(Site& site, const config::Topic& topic, std::optional<metrics::Line> line)
+    : site_(site),
+      topic_(topic),
+      line_(line.value_or(site.config.destinations.at(topic.to).kafka ? metrics::Line::kafka
+                                                                      : metrics::Line::http)) {}
+
+void Rulings::count(const OutboxRow& row, Outcome outcome) const {
+  const bool timed = outcome == Outcome::confirmed && !row.replayed;
+  site_.metrics.count(Side::outbox, row.message,
+                      row.message.resend ? metrics::Line::sweeper : line_, outcome,
+                      timed ? std::optional(site_.now() - row.history.arrived) : std::nullopt);
+}
+
+Change Rulings::confirmed(const OutboxRow& row, const std::string& note) const {
+  count(row, Outcome::confirmed);
+  Change change(row);
+  change.terms.status = Status::confirmed;
+  change.explain(note.empty() ? std::nullopt : std::optional(note));
+  return change;
+}
+
+Change Rulings::dropped(const OutboxRow& row) const {
+  count(row, Outcome::discarded);
+  return discarded(row);
+}
+
 Change Rulings::routed(const OutboxRow& row) const {
   Change change(row);
   change.terms.destination = topic_.to;
@@ -67,6 +87,7 @@ Change Rulings::delivered(const OutboxRow& row, const Answer& answer) const {
   if (answer.status == Said::held && !row.message.discard) {
     ask_later(change, 0);
     change.terms.sent = true;
+    count(row, Outcome::sent);
     if (answer.place.empty()) change.terms.place = "inbox";
   }
   return change;
@@ -78,10 +99,10 @@ Change Rulings::told(const OutboxRow& row, const Answer& answer) const {
     log::debug("topic {}: message {} is too old to replay", topic_.name, row.message.id.row);
     return confirmed(row, "too old to replay: the receiver has purged its inbox past this message");
   }
-  if (answer.status == Said::discarded) return discarded(row);
+  if (answer.status == Said::discarded) return dropped(row);
   if (row.message.discard) {
     return answer.status == Said::expired
-               ? discarded(row)
+               ? dropped(row)
                : excused(row, {.cause = "the receiver has not yet accepted the discard"});
   }
   if (answer.status == Said::expired) {
@@ -124,6 +145,7 @@ Change Rulings::charged(const OutboxRow& row, const Failure& failure) const {
   Change change = spent ? given_up(row, failure) : routed(row);
   change.terms.attempts = attempts;
   if (spent) return change;
+  count(row, Outcome::failed);
   const Duration wait =
       std::max(topic_.retry.wait(attempts, site_.seams.random), failure.retry_after.value_or(0s));
   send_later(change, wait);
@@ -150,7 +172,8 @@ Change Rulings::unsendable(const OutboxRow& row, const std::string& why) const {
   Change change = routed(row);
   change.terms.status = Status::dead;
   change.explain(why);
-  site_.alerts.dead(topic_.name, row.message.id, why);
+  count(row, Outcome::dead);
+  site_.alerts.dead(Side::outbox, topic_.name, row.message.id, why);
   return change;
 }
 

@@ -12,7 +12,8 @@ namespace redoubt::relay {
 // that goes DEAD raises an alert.
 class Rulings {
  public:
-  Rulings(Site& site, const config::Topic& topic) : site_(site), topic_(topic) {}
+  // Without `line`, the one by which the topic's messages go first.
+  Rulings(Site& site, const config::Topic& topic, std::optional<metrics::Line> line = {});
 
   // The answer to the message itself.
   [[nodiscard]] store::Change delivered(const store::OutboxRow& row, const Answer& answer) const;
@@ -25,11 +26,16 @@ class Rulings {
   [[nodiscard]] store::Change given_up(const store::OutboxRow& row, const Failure& failure) const;
   [[nodiscard]] store::Change held_back(const store::OutboxRow& row, MessageId predecessor) const;
 
+  [[nodiscard]] store::Change dropped(const store::OutboxRow& row) const;
+
  private:
+  void count(const store::OutboxRow& row, metrics::Outcome outcome) const;
+  [[nodiscard]] store::Change confirmed(const store::OutboxRow& row, const std::string& note) const;
   [[nodiscard]] store::Change routed(const store::OutboxRow& row) const;
 
   Site& site_;
   const config::Topic& topic_;
+  metrics::Line line_;
 };
 
 store::Change discarded(const store::OutboxRow& row);

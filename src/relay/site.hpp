@@ -7,6 +7,7 @@
 #include "alert/alerts.hpp"
 #include "config/config.hpp"
 #include "core/loop.hpp"
+#include "metrics/metrics.hpp"
 #include "peer/seams.hpp"
 #include "relay/destination.hpp"
 #include "relay/tenure.hpp"
@@ -20,6 +21,7 @@ struct Site {
   peer::Seams seams;
   store::Connect connect;
   alert::Alerts& alerts;
+  metrics::Metrics& metrics;
   Destinations destinations;
   Destinations fallbacks;  // by the receiver that they stand in for
   Tenure tenure;

@@ -44,18 +44,29 @@ Duration Surveyor::step() {
   return std::max<Duration>(pace_.next() - site_.now(), 0s);
 }
 
+void Surveyor::watch_backlog(const config::Topic& topic, const store::Backlog& backlog,
+                             Troubles& troubles) {
+  const std::string subject = "backlog " + topic.name;
+  const Duration waited = backlog.longest_wait.value_or(0s);
+  const std::int64_t waiting = backlog.rows - backlog.dead;
+  const bool too_many =
+      (troubles_.contains(subject) ? 2 * waiting : waiting) >= topic.backlog_alert.count;
+  if (!too_many && waited <= topic.backlog_alert.age) return;
+  troubles[subject] = fmt::format("topic {} has caught up", topic.name);
+  // One burst that has drained by the next survey is no trouble.
+  if (waited <= topic.backlog_alert.age && !troubles_.contains(subject)) return;
+  site_.alerts.raise(subject,
+                     fmt::format("topic {} has a backlog: {} unsettled, the oldest waiting for {}. "
+                                 "`redoubt status` says why",
+                                 topic.name, backlog.rows, describe(waited)));
+}
+
 // Returns whether it left work undone.
 bool Surveyor::tend(const config::Topic& topic, const store::Backlog& backlog, Troubles& troubles) {
   if (backlog.held > 0) outbox_.wake_stranded(topic.name);
   if (backlog.dead > 0 && topic.reconcile) outbox_.discard_dead_repairs(topic.name);
   const Duration waited = backlog.longest_wait.value_or(0s);
-  if (waited > limits::backlog_alert_age) {
-    const std::string subject = "backlog " + topic.name;
-    troubles[subject] = fmt::format("topic {} has caught up", topic.name);
-    site_.alerts.raise(subject, fmt::format("topic {}: {} unsettled, the oldest waiting for {}. "
-                                            "`redoubt status` says why",
-                                            topic.name, backlog.rows, describe(waited)));
-  }
+  watch_backlog(topic, backlog, troubles);
   if (!topic.give_up_after || waited < *topic.give_up_after) return false;
 
   const Rulings rulings(site_, topic);

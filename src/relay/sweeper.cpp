@@ -74,7 +74,7 @@ void Sweeper::hear(const Asked& asked, const Answered& answered) {
     return;
   }
   if (breaker.succeeded(asked.started, site_.now())) ++site_.recoveries;
-  const Rulings rulings(site_, site_.config.topics.at(answered.topic));
+  const Rulings rulings(site_, site_.config.topics.at(answered.topic), metrics::Line::sweeper);
   std::vector<store::Change> changes;
   changes.reserve(asked.rows.size());
   for (std::size_t i = 0; i < asked.rows.size(); ++i) {

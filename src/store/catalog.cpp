@@ -4,9 +4,9 @@
 #include <cctype>
 #include <stdexcept>
 
+#include "core/embedded.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "store/sql_files.hpp"
 
 namespace redoubt::store {
 namespace {
@@ -53,11 +53,11 @@ std::string expand(std::string sql, const Texts& macros) {
 Catalog::Catalog(db::Engine engine) {
   Texts queries;
   Texts macros;
-  for (const SqlFile& file : sql_files()) {
+  for (const EmbeddedFile& file : sql_files()) {
     if (file.path.find('/') == std::string_view::npos) read_sections(file.text, queries, macros);
   }
   const std::string_view folder = folders.of(engine);
-  for (const SqlFile& file : sql_files()) {
+  for (const EmbeddedFile& file : sql_files()) {
     if (!file.path.starts_with(folder)) continue;
     if (std::isdigit(file.path[folder.size()]) != 0) {
       migrations_.emplace_back(file.text);

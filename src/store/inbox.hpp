@@ -70,8 +70,8 @@ class Inbox {
   void wake(const std::string& source, std::span<const MessageId> settled) const;
   // Gives back the attempt that each of these last spent.
   void refund(std::span<const MessageId> ids) const;
-  // An operator's. Returns whether the row changed.
-  bool retry(const std::string& source, const MessageId& id) const;
+  // An operator's. Returns how many changed.
+  std::int64_t retry(std::span<const Cursor> rows) const;
 
   void save_floors(const std::string& source,
                    const std::map<std::string, std::int64_t>& floors) const;

@@ -11,6 +11,21 @@ bool is_applied_at_once(const InboxWrite& write) {
   return write.is_new && write.row->status == InboxStatus::applied && !write.row->last_error;
 }
 
+// Since the inbox was read, another instance may have applied a message and purged it again.
+void add_mark_checks(const Session& session, Script& script, std::span<const InboxWrite> writes) {
+  std::map<std::string_view, std::int64_t> oldest;  // by topic
+  for (const InboxWrite& write : writes) {
+    if (!write.is_new) continue;
+    std::int64_t& created =
+        oldest.try_emplace(write.row->topic, write.row->id.created).first->second;
+    created = std::min(created, write.row->id.created);
+  }
+  for (const auto& [topic, created] : oldest) {
+    session.add(script, "floors_passed",
+                {{"source", writes.front().row->source}, {"topic", topic}, {"created", created}});
+  }
+}
+
 db::List row_ids(std::span<const MessageId> ids) {
   db::List rows;
   for (const MessageId& id : ids) rows.emplace_back(id.row);
@@ -87,6 +102,9 @@ Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) 
                   {"source", row.source},
                   {"version", write.is_new ? 0 : row.version + 1}});
   }
+  const std::size_t first_mark = script.size();
+  add_mark_checks(session_, script, writes);
+  const std::size_t marks = script.size() - first_mark;
   session_.add(script, "unpin_plans");
   const std::size_t own_statements = script.size();
   std::ranges::move(effects, std::back_inserter(script));
@@ -101,6 +119,9 @@ Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) 
     if (outcome.error->kind == db::Error::Kind::duplicate) return {.raced = true};
     throw db::Error(*outcome.error);
   }
+  if (std::ranges::count(std::span(results).subspan(first_mark, marks), 1, &db::Result::matched) >
+      0)
+    return {.raced = true};
   const bool woke = wakes && results[row_statements].matched > 0;
   results.erase(results.begin(), results.begin() + static_cast<std::ptrdiff_t>(own_statements));
   return {.woke = woke, .effects = std::move(outcome)};
@@ -153,9 +174,17 @@ void Inbox::refund(std::span<const MessageId> ids) const {
   }
 }
 
-bool Inbox::retry(const std::string& source, const MessageId& id) const {
-  return session_.run("inbox_retry", {{"row", id.row}, {"created", id.created}, {"source", source}})
-             .matched > 0;
+std::int64_t Inbox::retry(std::span<const Cursor> rows) const {
+  Script script = session_.pinned();
+  const std::size_t preamble = script.size();
+  for (const Cursor& row : rows) {
+    session_.add(script, "inbox_retry",
+                 {{"row", row.id.row}, {"created", row.id.created}, {"source", row.source}});
+  }
+  db::Transaction transaction(session_.connection());
+  const std::vector<db::Result> results = session_.connection().run(script);
+  transaction.commit();
+  return std::ranges::count(std::span(results).subspan(preamble), 1, &db::Result::matched);
 }
 
 void Inbox::save_floors(const std::string& source,

@@ -1,121 +1,132 @@
 #include "store/search.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <limits>
 
 #include "core/limits.hpp"
 
 namespace redoubt::store {
 namespace {
 
-constexpr std::int64_t top_errors = 3;
 constexpr std::int64_t shown_followers = 10;
+constexpr std::int64_t no_end = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t window_ids = 20000;
 
 db::Value time_value(const std::optional<Timestamp>& time) {
   return time ? redoubt::micros(*time) : db::Value();
 }
 
-std::vector<Listing> read_listings(db::Result& result) {
+// From all the tables that were asked, in order. One that was archived meanwhile comes once.
+std::vector<Listing> read_listings(std::vector<db::Result> results) {
   std::vector<Listing> listings;
-  for (db::Row& row : result.rows) {
-    Cells cells(row);
-    listings.push_back({.id = {.row = cells.integer(), .created = cells.integer()},
-                        .source = cells.maybe_text(),
-                        .topic = cells.text(),
-                        .key = cells.maybe_text(),
-                        .type = cells.maybe_text(),
-                        .destination = cells.maybe_text(),
-                        .status = cells.text(),
-                        .attempts = cells.integer(),
-                        .generation = cells.integer(),
-                        .discard = cells.flag(),
-                        .updated_at = from_micros(cells.integer()),
-                        .next_attempt_at = cells.maybe_time(),
-                        .last_error = cells.maybe_text(),
-                        .place = cells.maybe_text(),
-                        .since_sent = cells.maybe_duration()});
+  for (db::Result& result : results) {
+    for (db::Row& row : result.rows) {
+      Cells cells(row);
+      listings.push_back({.id = {.row = cells.integer(), .created = cells.integer()},
+                          .source = cells.maybe_text(),
+                          .topic = cells.text(),
+                          .key = cells.maybe_text(),
+                          .type = cells.maybe_text(),
+                          .destination = cells.maybe_text(),
+                          .status = cells.text(),
+                          .attempts = cells.integer(),
+                          .generation = cells.integer(),
+                          .discard = cells.flag(),
+                          .updated_at = from_micros(cells.integer()),
+                          .next_attempt_at = cells.maybe_time(),
+                          .last_error = cells.maybe_text(),
+                          .place = cells.maybe_text(),
+                          .since_sent = cells.maybe_duration(),
+                          .handed_over_at = cells.maybe_time(),
+                          .archived = cells.flag()});
+    }
   }
+  std::ranges::stable_sort(listings, {}, &Listing::cursor);
+  listings.erase(std::ranges::unique(listings, {}, &Listing::cursor).begin(), listings.end());
   return listings;
 }
 
-std::map<std::string, std::int64_t> read_counts(db::Result& result) {
-  std::map<std::string, std::int64_t> counts;
-  for (db::Row& row : result.rows) {
-    Cells cells(row);
-    std::int64_t& number = counts[cells.text()];
-    number = cells.integer();
-  }
-  return counts;
+std::optional<std::int64_t> highest(std::vector<db::Result> results) {
+  std::optional<std::int64_t> found;
+  for (db::Result& result : results)
+    found = std::max(found, Cells(result.rows.at(0)).maybe_integer());
+  return found;
 }
 
 }  // namespace
 
-// Unpinned: these may have to read a whole table.
 std::vector<db::Result> Search::run(std::string_view query, Args args) const {
   Script script;
-  session_.add(script, (side_ == Side::outbox ? "outbox_" : "inbox_") + std::string(query), args);
-  return session_.connection().run(script);
+  session_.add(script, "search_plans");
+  const std::ptrdiff_t preamble = std::ssize(script);
+  session_.add(script, fmt::format("{}_{}", side_names.of(side_), query), args);
+  for (db::Statement& statement : script) statement.timeout = timeout_;
+  std::vector<db::Result> results = session_.connection().run(script);
+  results.erase(results.begin(), results.begin() + preamble);
+  return results;
 }
 
 db::Value Search::label(const std::optional<std::string>& text) const {
   return side_ == Side::inbox ? session_.verbatim(text) : text;
 }
 
-std::map<std::string, Tally> Search::tallies() const {
-  std::map<std::string, Tally> topics;
-  std::vector<db::Result> counts = run("counts", {});
-  for (db::Row& row : counts.front().rows) {
-    Cells cells(row);
-    Tally& tally = topics[cells.text()];
-    std::int64_t& rows = tally.counts[cells.text()];
-    rows = cells.integer();
-    tally.oldest = std::max(tally.oldest, cells.maybe_duration());
-  }
-  for (auto& [topic, tally] : topics) {
-    if (!tally.oldest) continue;
-    std::vector<db::Result> errors = run("errors", {{"topic", topic}, {"limit", top_errors}});
-    for (db::Row& row : errors.front().rows) {
-      Cells cells(row);
-      std::string error = cells.text();
-      tally.errors.emplace_back(std::move(error), cells.integer());
-    }
-    std::vector<db::Result> places = run("places", {{"topic", topic}});
-    tally.places = read_counts(places.front());
-  }
-  if (side_ == Side::outbox) return topics;
-  std::vector<db::Result> rejects = run("set_aside", {});
-  for (const auto& [topic, records] : read_counts(rejects.front()))
-    topics[topic].set_aside = records;
-  return topics;
-}
-
 std::vector<Listing> Search::by_row(std::int64_t row) const {
-  return read_listings(run("by_id", {{"ids", row}}).front());
+  return read_listings(run("by_id", {{"row", row}}));
 }
 
-std::vector<Listing> Search::filtered(std::string_view query, const Filter& filter,
-                                      std::size_t limit, const Listing& after) const {
-  return read_listings(run(query, {{"topic", filter.topic},
-                                   {"key", label(filter.key)},
-                                   {"type", label(filter.type)},
-                                   {"status", filter.status},
-                                   {"part", filter.error},
-                                   {"since", time_value(filter.since)},
-                                   {"until", time_value(filter.until)},
-                                   {"row", after.id.row},
-                                   {"created", after.id.created},
-                                   {"source", after.source.value_or("")},
-                                   {"limit", count(limit)}})
-                           .front());
+std::vector<db::Result> Search::filtered(std::string_view query, const Filter& filter,
+                                         std::size_t limit, const Cursor& cursor,
+                                         std::int64_t last) const {
+  return run(query, {{"topic", filter.topic},
+                     {"key", label(filter.key)},
+                     {"type", label(filter.type)},
+                     {"status", filter.status},
+                     {"part", filter.error},
+                     {"since", time_value(filter.since)},
+                     {"until", time_value(filter.until)},
+                     {"row", cursor.id.row},
+                     {"created", cursor.id.created},
+                     {"source", cursor.source},
+                     {"last", last},
+                     {"limit", count(limit)}});
 }
 
-std::vector<Listing> Search::latest(const Filter& filter, std::size_t limit) const {
-  return filtered("latest", filter, limit, {});
+std::vector<Listing> Search::latest(const Filter& filter, std::size_t limit,
+                                    const std::optional<Cursor>& before) const {
+  const bool only_open = filter.status && filter.status != "CONFIRMED" &&
+                         filter.status != "APPLIED" && filter.status != "DISCARDED";
+  std::string_view query = only_open ? "latest_open" : "latest";
+  if (filter.key) query = "latest_of_key";
+  std::vector<Listing> found = read_listings(
+      filtered(query, filter, limit, before.value_or(Cursor{.id = {.row = no_end}}), 0));
+  std::ranges::reverse(found);
+  found.resize(std::min(found.size(), limit));
+  return found;
 }
 
-std::vector<Listing> Search::page(const Filter& filter, const std::optional<Listing>& after) const {
-  const bool confirmed = side_ == Side::outbox && filter.status == "CONFIRMED";
-  return filtered(confirmed ? "confirmed" : "page", filter, limits::chore_rows,
-                  after.value_or(Listing{.id = {.row = -1}}));
+std::int64_t Search::last_row() const { return highest(run("last", {})).value_or(0); }
+
+std::vector<Listing> Search::page(const Filter& filter, Cursor after, std::int64_t last) const {
+  if (side_ == Side::outbox && filter.status == "CONFIRMED") {
+    std::vector<Listing> found =
+        read_listings(filtered("confirmed", filter, limits::chore_rows, after, last));
+    found.resize(std::min(found.size(), limits::chore_rows));
+    return found;
+  }
+  // By id while they lie close together, and across a gap by the index of unsettled rows.
+  while (after.id.row <= last) {
+    const std::int64_t end = std::min(after.id.row, last - window_ids) + window_ids;
+    std::vector<Listing> found =
+        read_listings(filtered("page", filter, limits::chore_rows, after, end));
+    const auto next = found.empty() && end < last
+                          ? highest(filtered("next_open", filter, 0, after, end))
+                          : std::nullopt;
+    if (!next) return found;
+    after = {.id = {.row = *next, .created = -no_end}};
+  }
+  return {};
 }
 
 Story Search::story(const Listing& listing) const {

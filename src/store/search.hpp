@@ -7,12 +7,14 @@
 #include <utility>
 #include <vector>
 
+#include "core/limits.hpp"
 #include "core/message.hpp"
+#include "core/side.hpp"
 #include "store/session.hpp"
 
 namespace redoubt::store {
 
-enum class Side : std::uint8_t { outbox, inbox };
+using redoubt::Side;
 
 struct Filter {
   std::optional<std::string> topic;
@@ -26,6 +28,14 @@ struct Filter {
   [[nodiscard]] bool empty() const {
     return !topic && !key && !type && !status && !error && !since && !until;
   }
+};
+
+// A place in the order of listings.
+struct Cursor {
+  MessageId id{.row = -1};
+  std::string source;
+
+  auto operator<=>(const Cursor&) const = default;
 };
 
 struct Listing {
@@ -44,6 +54,10 @@ struct Listing {
   std::optional<std::string> last_error;
   std::optional<std::string> place;
   std::optional<Duration> since_sent;
+  std::optional<Timestamp> handed_over_at;  // when it became SENT, or reached the inbox
+  bool archived = false;
+
+  [[nodiscard]] Cursor cursor() const { return {id, source.value_or("")}; }
 };
 
 struct Story {
@@ -60,29 +74,49 @@ struct Tally {
   std::vector<std::pair<std::string, std::int64_t>> errors;
   std::map<std::string, std::int64_t> places;  // of the unsettled
   std::int64_t set_aside = 0;                  // Kafka records, at a receiver
+  bool estimated = false;                      // the settled counts
+};
+
+struct TypeCount {
+  std::string topic;
+  std::string type;
+  std::int64_t rows = 0;
 };
 
 // What operators look at, on either side.
 class Search {
  public:
-  Search(const Session& session, Side side) : session_(session), side_(side) {}
+  using Tallies = std::map<std::string, Tally>;  // by topic
 
-  [[nodiscard]] std::map<std::string, Tally> tallies() const;  // by topic
+  Search(const Session& session, Side side, Duration timeout = limits::statement_time)
+      : session_(session), side_(side), timeout_(timeout) {}
+
+  [[nodiscard]] Tallies tallies() const;
+  [[nodiscard]] Tallies unsettled() const;                       // only `counts` and `oldest`
+  [[nodiscard]] std::vector<TypeCount> backlog_by_type() const;  // the largest; none that is dead
+  [[nodiscard]] std::int64_t dead(const std::string& topic) const;
+
+  // These see the archive too.
   [[nodiscard]] std::vector<Listing> by_row(std::int64_t row) const;
-  [[nodiscard]] std::vector<Listing> latest(const Filter& filter, std::size_t limit) const;
-  // The next unsettled ones, or CONFIRMED ones if the filter says so, oldest first.
-  [[nodiscard]] std::vector<Listing> page(const Filter& filter,
-                                          const std::optional<Listing>& after) const;
+  [[nodiscard]] std::vector<Listing> latest(const Filter& filter, std::size_t limit,
+                                            const std::optional<Cursor>& before = {}) const;
+  [[nodiscard]] std::int64_t last_row() const;
+  // The next unsettled ones, or CONFIRMED ones if the filter says so, oldest first, up to a row id.
+  [[nodiscard]] std::vector<Listing> page(const Filter& filter, Cursor after,
+                                          std::int64_t last) const;
   [[nodiscard]] Story story(const Listing& listing) const;
 
  private:
   [[nodiscard]] std::vector<db::Result> run(std::string_view query, Args args) const;
-  [[nodiscard]] std::vector<Listing> filtered(std::string_view query, const Filter& filter,
-                                              std::size_t limit, const Listing& after) const;
+  [[nodiscard]] std::vector<db::Result> filtered(std::string_view query, const Filter& filter,
+                                                 std::size_t limit, const Cursor& cursor,
+                                                 std::int64_t last) const;
+  void add_settled(Tallies& topics) const;
   [[nodiscard]] db::Value label(const std::optional<std::string>& text) const;
 
   const Session& session_;
   Side side_;
+  Duration timeout_;
 };
 
 }  // namespace redoubt::store

@@ -64,11 +64,36 @@ sql = "DELETE FROM orders WHERE order_no = :key"
 query = "SELECT order_no AS msg_key, department, cents, status FROM orders"
 )toml";
 
+constexpr std::string_view served_office_toml = R"toml(
+[topics.prescriptions]
+to = "patient"
+
+[retention]
+archive_after = "10m"
+delete_after = "1h"
+
+[admin]
+listen = "127.0.0.1:{}"
+)toml";
+
+constexpr std::string_view served_app_toml = R"toml(
+[handlers.prescriptions]
+from = "{}"
+sql = "INSERT INTO prescriptions VALUES (:key, :payload.drug)"
+
+[retention]
+inbox = "1h"
+
+[admin]
+listen = "127.0.0.1:0"
+)toml";
+
 constexpr std::string_view office_tables = R"sql(
 CREATE TABLE orders (order_no TEXT PRIMARY KEY, department TEXT, cents INTEGER, status TEXT)
 )sql";
 
 constexpr std::string_view app_tables = R"sql(
+CREATE TABLE prescriptions (number TEXT PRIMARY KEY, drug TEXT);
 CREATE TABLE departments (name TEXT PRIMARY KEY);
 INSERT INTO departments VALUES ('pharmacy'), ('radiology'), ('laboratory');
 CREATE TABLE orders (order_no TEXT PRIMARY KEY, department TEXT REFERENCES departments,
@@ -108,9 +133,10 @@ Hospital::Folder::~Folder() {
 }
 
 // A name of its own keeps each run from reading the records of another.
-Hospital::Hospital(std::string broker)
+Hospital::Hospital(std::string broker, std::optional<std::uint16_t> console)
     : secret_(peer::fresh_secret()),
       broker_(std::move(broker)),
+      console_(console),
       office_name_(broker_.empty() ? "office" : "office-" + Random().token().substr(0, 6)),
       app_config_(parse(app_toml)),
       office_config_(parse(office_toml)),
@@ -123,11 +149,15 @@ Hospital::Hospital(std::string broker)
 }
 
 config::Config Hospital::parse(std::string_view toml, bool with_kafka) const {
+  with_kafka |= console_ && !broker_.empty();
   std::string text =
       fmt::format(fmt::runtime(toml), fmt::arg("office", office_name_),
                   fmt::arg("port", std::max<int>(port_, 1)), fmt::arg("secret", secret_.reveal()),
                   fmt::arg("kafka", with_kafka ? R"(kafka = "main")" : ""),
                   fmt::arg("fallback", with_kafka ? R"(fallback = "main")" : ""));
+  if (console_)
+    text += toml == office_toml ? fmt::format(served_office_toml, *console_)
+                                : fmt::format(served_app_toml, office_name_);
   if (with_kafka)
     text += fmt::format("[kafka.main]\npartitions = 2\n\"bootstrap.servers\" = {}\n",
                         json::quote(broker_));
@@ -173,6 +203,14 @@ void Hospital::order(const std::string& number, const std::string& department, i
 void Hospital::order_then_roll_back(const std::string& number) {
   const db::Transaction transaction(office_.connection());
   write_order(number, "pharmacy", 100);
+}
+
+std::pair<std::uint16_t, std::uint16_t> Hospital::consoles() const {
+  return {relay_->admin_port().value(), receiver_->admin_port().value()};
+}
+
+void Hospital::prescribe(const std::string& number) {
+  store::Outbox(office_).insert("prescriptions", number, "issued", R"({"drug": "amoxicillin"})");
 }
 
 void Hospital::pay(const std::string& number) {

@@ -18,11 +18,13 @@ namespace redoubt::cli {
 // and its own Redoubt, which talk over loopback.
 class Hospital {
  public:
-  // `broker` is a Kafka address, or empty.
-  explicit Hospital(std::string broker);
+  // `broker` is a Kafka address, or empty. With a console's port, both sides serve one, there are
+  // prescriptions too, and Kafka is the fallback from the start.
+  explicit Hospital(std::string broker, std::optional<std::uint16_t> console = {});
 
   // The back office's transactions. Each writes its business row and a message.
   void order(const std::string& number, const std::string& department, int cents);
+  void prescribe(const std::string& number);
   void pay(const std::string& number);
   void order_then_roll_back(const std::string& number);
 
@@ -41,6 +43,8 @@ class Hospital {
   [[nodiscard]] std::int64_t attempts_spent() const;
   [[nodiscard]] std::vector<db::Row> orders_in_office() const;
   [[nodiscard]] std::vector<db::Row> orders_in_app() const;
+  // The office's port, and the app's.
+  [[nodiscard]] std::pair<std::uint16_t, std::uint16_t> consoles() const;
   [[nodiscard]] std::uint16_t port() const { return port_; }
 
  private:
@@ -59,6 +63,7 @@ class Hospital {
   SystemClock clock_;
   Secret secret_;
   std::string broker_;
+  std::optional<std::uint16_t> console_;
   std::string office_name_;
   std::uint16_t port_ = 0;  // until the system has chosen one
   config::Config app_config_;

@@ -7,6 +7,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/demo/hospital.hpp"
+#include "cli/demo/serve.hpp"
 #include "cli/status.hpp"
 #include "cli/terminal.hpp"
 #include "kafka/inspection.hpp"
@@ -122,7 +123,7 @@ class Story {
     say_arrived();
     hospital_.add_department_to_app("cardiology");
     say(fmt::format("Someone adds the department, and runs `redoubt retry {}`.", dead.id.row));
-    ops::retry(hospital_.office(), store::Side::outbox, {.ids = {dead.id.text()}}, false);
+    ops::change(hospital_.office(), ops::Verb::retry, {.ids = {dead.id.text()}}, {.actor = "demo"});
     until_confirmed();
     say_arrived();
   }
@@ -200,7 +201,7 @@ int demo(const Options& options) {
     if (!failures.empty())
       throw std::runtime_error("--kafka: " + failures.front() + ". `make kafka` starts one");
   }
-  return Story(options.kafka).tell();
+  return options.serve ? serve_demo(options) : Story(options.kafka).tell();
 }
 
 }  // namespace redoubt::cli

@@ -85,6 +85,8 @@ class RequestParser final : public beast::http::basic_parser<true> {
                        ErrorCode& /*error*/) override {
     request_.method = method;
     request_.path = target.substr(0, target.find('?'));
+    if (request_.path.size() < target.size())
+      request_.query = target.substr(request_.path.size() + 1);
     old_version_ = version < 11;
   }
   void on_field_impl(beast::http::field /*field*/, Text name, Text value,

@@ -29,6 +29,18 @@ $1 IS NOT NULL
 -- macro: or_ignore
 ON CONFLICT DO NOTHING
 
+-- macro: for_update
+FOR UPDATE
+
+-- macro: delete_from
+-- By the primary key.
+DELETE FROM $1
+
+-- macro: and_inbox_unsettled
+-- For an engine whose index has the settled rows too.
+
+-- name: search_plans
+
 -- name: pin_plans
 
 -- name: unpin_plans

@@ -1,12 +1,27 @@
+-- macro: census_of
+SELECT * FROM (
+  SELECT id, {micros created_at} AS created, topic, CASE WHEN status = 'CONFIRMED' THEN destination END AS confirmed_at
+  FROM $1 WHERE id > :after ORDER BY id LIMIT :limit
+)
+
 -- name: census_outbox
-SELECT id, {micros created_at}, topic, CASE WHEN status = 'CONFIRMED' THEN destination END
-FROM redoubt_outbox {by_id} WHERE id > :after ORDER BY id LIMIT :limit
+-- One statement, so that a row which is being archived is seen once.
+{census_of redoubt_outbox} live UNION ALL {census_of redoubt_archive} archived ORDER BY 1 LIMIT :limit
+
+-- name: outbox_ids
+SELECT id, {micros created_at} FROM redoubt_outbox {by_id} WHERE id IN (:ids)
 
 -- name: census_known
 SELECT id, {micros created_at} FROM redoubt_outbox {by_id} WHERE id IN (:ids)
+UNION ALL SELECT id, {micros created_at} FROM redoubt_archive WHERE id IN (:ids)
+
+-- macro: oldest_of
+SELECT * FROM (
+  SELECT id, {micros created_at} AS created FROM $1 WHERE status = 'CONFIRMED' ORDER BY id LIMIT 1
+)
 
 -- name: census_oldest
-SELECT id, {micros created_at} FROM redoubt_outbox {by_id} WHERE status = 'CONFIRMED' ORDER BY id LIMIT 1
+{oldest_of redoubt_outbox} live UNION ALL {oldest_of redoubt_archive} archived ORDER BY 2 LIMIT 1
 
 -- name: census_inbox
 SELECT row_id, created_micros, topic, source, status FROM redoubt_inbox {by_primary}

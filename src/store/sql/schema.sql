@@ -36,7 +36,15 @@ SELECT 1
 -- name: schema_unlock
 SELECT 1
 
+-- macro: operating_grants
+INSERT INTO redoubt_alerts SELECT * FROM redoubt_alerts WHERE 1 = 0;
+DELETE FROM redoubt_alerts WHERE 1 = 0;
+UPDATE redoubt_audit SET changed = changed WHERE 1 = 0
+
 -- name: relay_grants
+{operating_grants};
+INSERT INTO redoubt_archive SELECT * FROM redoubt_archive WHERE 1 = 0;
+DELETE FROM redoubt_outbox WHERE 1 = 0;
 UPDATE redoubt_outbox SET attempts = attempts WHERE 1 = 0;
 INSERT INTO redoubt_leases (name, owner, expires_at) SELECT name, owner, expires_at FROM redoubt_leases WHERE 1 = 0;
 UPDATE redoubt_leases SET owner = owner WHERE 1 = 0;
@@ -46,6 +54,8 @@ INSERT INTO redoubt_runs SELECT * FROM redoubt_runs WHERE 1 = 0;
 INSERT INTO redoubt_differences SELECT * FROM redoubt_differences WHERE 1 = 0
 
 -- name: receiver_grants
+{operating_grants};
+DELETE FROM redoubt_inbox WHERE 1 = 0;
 SELECT name FROM redoubt_marks WHERE 1 = 0;
 INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_type, status, generation)
   SELECT row_id, created_micros, source, topic, msg_type, status, generation FROM redoubt_inbox WHERE 1 = 0;

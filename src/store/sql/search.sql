@@ -1,17 +1,20 @@
--- What operators look at. The outbox and the inbox give the same columns.
+-- What operators look at. The outbox, the archive and the inbox give the same columns.
 
 -- macro: outbox_listing
 SELECT id, {micros created_at}, NULL, topic, msg_key, msg_type, destination, status, attempts,
   generation, discard_requested, {micros updated_at}, {micros next_attempt_at}, last_error, place,
-  {age sent_at}
-FROM redoubt_outbox
+  {age sent_at}, {micros sent_at}, 0
+
+-- macro: archive_listing
+SELECT id, {micros created_at}, NULL, topic, msg_key, msg_type, destination, status, attempts,
+  generation, CASE WHEN status = 'DISCARDED' THEN 1 ELSE 0 END, {micros updated_at}, NULL, last_error, NULL,
+  NULL, {micros sent_at}, 1
 
 -- macro: inbox_listing
 SELECT row_id, created_micros, source, topic, msg_key, msg_type, NULL, status, attempts,
   generation, CASE WHEN status LIKE 'DISCARD%' THEN 1 ELSE 0 END, {micros updated_at},
   {micros next_attempt_at}, last_error, CASE WHEN handler IS NOT NULL THEN COALESCE(place, 'inbox') END,
-  NULL
-FROM redoubt_inbox
+  NULL, {micros received_at}, 0
 
 -- macro: filter
 ({unset :topic} OR topic = :topic) AND ({unset :key} OR msg_key = :key)
@@ -19,74 +22,100 @@ FROM redoubt_inbox
   AND ({unset :part} OR {contains last_error})
   AND ({unset :since} OR $1 >= :since) AND ({unset :until} OR $1 < :until)
 
+-- macro: outbox_open
+-- The unsettled rows, by an index that has no others.
+{by_work} WHERE {any_work}
+
+-- macro: inbox_open
+{inbox_by_work} {and_inbox_unsettled}
+
+-- macro: before_cursor
+{filter {micros created_at}} AND $1 <= :row AND ($1 < :row OR {micros created_at} < :created)
+
+-- macro: after_cursor
+{filter {micros created_at}} AND id >= :row AND (id > :row OR {micros created_at} > :created) AND id <= :last
+
+-- macro: inbox_before_cursor
+{filter created_micros} AND $1 <= :row AND ($1, created_micros, source) < (:row, :created, :source)
+ORDER BY $1 DESC, created_micros DESC, source DESC LIMIT :limit
+
 -- name: outbox_by_id
-{outbox_listing} WHERE id IN (:ids) ORDER BY id
+{outbox_listing} FROM redoubt_outbox WHERE id = :row;
+{archive_listing} FROM redoubt_archive WHERE id = :row
 
 -- name: inbox_by_id
-{inbox_listing} WHERE row_id IN (:ids) ORDER BY row_id
+{inbox_listing} FROM redoubt_inbox WHERE row_id = :row
 
 -- name: outbox_latest
-{outbox_listing} WHERE {filter {micros created_at}} ORDER BY id DESC LIMIT :limit
+{outbox_listing} FROM redoubt_outbox {by_id} WHERE {before_cursor id} ORDER BY id DESC LIMIT :limit;
+{archive_listing} FROM redoubt_archive {by_primary} WHERE {before_cursor id}
+ORDER BY id DESC, created_at DESC LIMIT :limit
+
+-- macro: archive_of_key
+{archive_listing} FROM redoubt_archive {by_index redoubt_archive_key}
+WHERE msg_key = :key AND {before_cursor {place id}} ORDER BY {place id} DESC LIMIT :limit
+
+-- name: outbox_latest_of_key
+{outbox_listing} FROM {by_key} AND msg_key = :key AND {before_cursor {place id}}
+ORDER BY {place id} DESC LIMIT :limit;
+{outbox_listing} FROM redoubt_outbox {by_index redoubt_outbox_settled_key}
+WHERE work IS NULL AND msg_key = :key AND {before_cursor {place id}} ORDER BY {place id} DESC LIMIT :limit;
+{archive_of_key}
+
+-- name: outbox_latest_open
+{outbox_listing} FROM {outbox_open} AND {before_cursor {place id}} ORDER BY {place id} DESC LIMIT :limit
 
 -- name: inbox_latest
-{inbox_listing} WHERE {filter created_micros} ORDER BY row_id DESC LIMIT :limit
+{inbox_listing} FROM redoubt_inbox {by_primary} WHERE {inbox_before_cursor row_id}
+
+-- name: inbox_latest_of_key
+{inbox_listing} FROM redoubt_inbox {by_index redoubt_inbox_key}
+WHERE msg_key = :key AND {inbox_before_cursor {place row_id}}
+
+-- name: inbox_latest_open
+{inbox_listing} FROM {inbox_open} AND {inbox_before_cursor {place row_id}}
+
+-- name: outbox_last
+SELECT max(id) FROM redoubt_outbox;
+SELECT max(id) FROM redoubt_archive
+
+-- name: inbox_last
+SELECT max(row_id) FROM redoubt_inbox
 
 -- name: outbox_page
-{outbox_listing} WHERE {filter {micros created_at}} AND work IS NOT NULL AND id > :row
-ORDER BY id LIMIT :limit
-
--- name: outbox_confirmed
-{outbox_listing} WHERE {filter {micros created_at}} AND status = 'CONFIRMED' AND id > :row
-ORDER BY id LIMIT :limit
+{outbox_listing} FROM redoubt_outbox {by_id} WHERE {after_cursor} AND {unsettled status} ORDER BY id LIMIT :limit
 
 -- name: inbox_page
-{inbox_listing} WHERE {filter created_micros} AND handler IS NOT NULL
-  AND row_id >= :row AND (row_id, created_micros, source) > (:row, :created, :source)
+{inbox_listing} FROM redoubt_inbox {by_primary} WHERE {filter created_micros} AND handler IS NOT NULL
+  AND row_id >= :row AND (row_id, created_micros, source) > (:row, :created, :source) AND row_id <= :last
 ORDER BY row_id, created_micros, source LIMIT :limit
 
--- name: outbox_counts
-SELECT topic, status, count(*), {age min(CASE WHEN work IS NOT NULL THEN created_at END)}
-FROM redoubt_outbox GROUP BY topic, status
+-- name: outbox_next_open
+SELECT min({place id}) FROM {outbox_open} AND {filter {micros created_at}} AND {place id} > :last
 
--- name: inbox_counts
-SELECT topic, status, count(*), {age min(CASE WHEN handler IS NOT NULL THEN received_at END)}
-FROM redoubt_inbox GROUP BY topic, status
+-- name: inbox_next_open
+SELECT min({place row_id}) FROM {inbox_open} AND {filter created_micros} AND {place row_id} > :last
 
--- name: outbox_errors
-SELECT last_error, count(*) FROM redoubt_outbox
-WHERE {any_work} AND topic = :topic AND last_error IS NOT NULL
-GROUP BY last_error ORDER BY 2 DESC, 1 LIMIT :limit
-
--- name: inbox_errors
-SELECT last_error, count(*) FROM redoubt_inbox
-WHERE handler IS NOT NULL AND topic = :topic AND last_error IS NOT NULL
-GROUP BY last_error ORDER BY 2 DESC, 1 LIMIT :limit
-
--- name: outbox_places
-SELECT place, count(*) FROM redoubt_outbox WHERE {any_work} AND topic = :topic AND place IS NOT NULL
-GROUP BY place
-
--- name: inbox_places
-SELECT COALESCE(place, 'inbox'), count(*) FROM redoubt_inbox WHERE handler IS NOT NULL AND topic = :topic
-GROUP BY place
-
--- name: inbox_set_aside
-SELECT topic, count(*) FROM redoubt_rejects GROUP BY topic
+-- name: outbox_confirmed
+{outbox_listing} FROM redoubt_outbox {by_id} WHERE {after_cursor} ORDER BY id LIMIT :limit;
+{archive_listing} FROM redoubt_archive {by_primary} WHERE {after_cursor} ORDER BY id, created_at LIMIT :limit
 
 -- macro: outbox_same_key
 {by_key} AND topic = :topic AND msg_key = :key
 
 -- macro: inbox_same_key
-redoubt_inbox WHERE handler IS NOT NULL AND source = :source AND topic = :topic AND msg_key = :key
+redoubt_inbox {by_index redoubt_inbox_key}
+WHERE handler IS NOT NULL AND source = :source AND topic = :topic AND msg_key = :key
 
 -- name: outbox_story
-SELECT payload, headers FROM redoubt_outbox WHERE id = :row;
-SELECT max(id) FROM {outbox_same_key} AND id < :row;
-SELECT count(*) FROM {outbox_same_key} AND id > :row;
-SELECT id FROM {outbox_same_key} AND id > :row ORDER BY id LIMIT :limit
+SELECT payload, headers FROM redoubt_outbox WHERE id = :row AND {micros created_at} = :created
+UNION ALL SELECT payload, headers FROM redoubt_archive WHERE id = :row AND {micros created_at} = :created;
+SELECT max({place id}) FROM {outbox_same_key} AND {place id} < :row;
+SELECT count(*) FROM {outbox_same_key} AND {place id} > :row;
+SELECT id FROM {outbox_same_key} AND {place id} > :row ORDER BY {place id} LIMIT :limit
 
 -- name: inbox_story
 SELECT payload, headers FROM redoubt_inbox WHERE {this_entry};
 SELECT after_row FROM redoubt_inbox WHERE {this_entry};
-SELECT count(*) FROM {inbox_same_key} AND row_id > :row;
-SELECT row_id FROM {inbox_same_key} AND row_id > :row ORDER BY row_id LIMIT :limit
+SELECT count(*) FROM {inbox_same_key} AND {place row_id} > :row;
+SELECT row_id FROM {inbox_same_key} AND {place row_id} > :row ORDER BY {place row_id} LIMIT :limit

@@ -107,8 +107,8 @@ TEST_F(EngineInbox, AProbeTakesTheNewestOfTheLeastTried) {
 TEST_F(EngineInbox, RetryRevivesADeadRowAndNoAppliedOne) {
   write(kept(1, InboxStatus::dead));
   write(kept(2, InboxStatus::applied));
-  EXPECT_TRUE(inbox.retry("tenant", {.row = 1, .created = 1000}));
-  EXPECT_FALSE(inbox.retry("tenant", {.row = 2, .created = 1000}));
+  EXPECT_EQ(inbox.retry(std::array{Cursor{{.row = 1, .created = 1000}, "tenant"}}), 1);
+  EXPECT_EQ(inbox.retry(std::array{Cursor{{.row = 2, .created = 1000}, "tenant"}}), 0);
   EXPECT_EQ(rows_of(inbox.due()), Ids{1});
 }
 

@@ -19,8 +19,9 @@ class StoreFixture : public ::testing::Test {
   void TearDown() override {
     other.connection().rollback();
     session.connection().rollback();
-    for (const std::string table : {"outbox", "inbox", "floors", "leases", "notices", "rejects",
-                                    "marks", "runs", "differences", "schema"}) {
+    for (const std::string table :
+         {"outbox", "inbox", "floors", "leases", "notices", "rejects", "marks", "runs",
+          "differences", "archive", "audit", "alerts", "schema"}) {
       sql("DROP TABLE IF EXISTS redoubt_" + table);
     }
   }

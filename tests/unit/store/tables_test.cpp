@@ -59,7 +59,11 @@ TEST_F(EngineSearch, FiltersAreValuesAndCombine) {
   EXPECT_EQ(search.latest({.topic = "orders", .error = "0% w"}, 10).at(0).id.row, failed);
   EXPECT_TRUE(search.latest({.error = "1%g"}, 10).empty());
   EXPECT_TRUE(search.latest({.since = clock.wall() + 1h}, 10).empty());
-  EXPECT_EQ(search.page({.until = clock.wall() + 1h}, search.by_row(failed).at(0)).size(), 1);
+  EXPECT_EQ(search
+                .page({.until = clock.wall() + 1h}, search.by_row(failed).at(0).cursor(),
+                      search.last_row())
+                .size(),
+            1);
   const Tally tally = search.tallies().at("orders");
   EXPECT_EQ(tally.counts.at("PENDING"), 2);
   EXPECT_EQ(tally.errors.at(0).first, "100% wrong");

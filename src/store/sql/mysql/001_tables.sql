@@ -60,6 +60,7 @@ CREATE TABLE IF NOT EXISTS redoubt_inbox (
   PRIMARY KEY (row_id, created_micros, source),
   KEY redoubt_inbox_work (next_attempt_at, status, handler, row_id),
   KEY redoubt_inbox_key (msg_key),
+  KEY redoubt_inbox_age (created_micros, row_id),
   KEY redoubt_inbox_after (after_row)
 ) {table_options};
 
@@ -128,4 +129,47 @@ CREATE TABLE IF NOT EXISTS redoubt_differences (
   differing LONGTEXT NOT NULL,
   outcome   VARCHAR(64),
   PRIMARY KEY (run, seq)
+) {table_options};
+
+-- Settled outbox rows. After a TRUNCATE one id may be here twice.
+CREATE TABLE IF NOT EXISTS redoubt_archive (
+  id          BIGINT NOT NULL,
+  created_at  DATETIME(6) NOT NULL,
+  topic       VARCHAR(255) NOT NULL,
+  msg_key     VARCHAR(255),
+  msg_type    VARCHAR(255),
+  dedupe_key  VARCHAR(255),
+  destination VARCHAR(64),
+  status      VARCHAR(64) NOT NULL,
+  attempts    INT NOT NULL,
+  generation  INT NOT NULL,
+  sent_at     DATETIME(6),
+  updated_at  DATETIME(6) NOT NULL,
+  last_error  TEXT,
+  headers     LONGTEXT,
+  payload     LONGTEXT NOT NULL,
+  PRIMARY KEY (id, created_at),
+  KEY redoubt_archive_key (msg_key),
+  KEY redoubt_archive_age (updated_at)
+) {table_options};
+
+CREATE TABLE IF NOT EXISTS redoubt_audit (
+  id         BIGINT NOT NULL AUTO_INCREMENT PRIMARY KEY,
+  created_at DATETIME(6) NOT NULL,
+  actor      TEXT NOT NULL,
+  action     VARCHAR(64) NOT NULL,
+  side       VARCHAR(64) NOT NULL,
+  target     TEXT NOT NULL,
+  reason     TEXT,
+  changed    BIGINT
+) {table_options};
+
+-- A row without an owner is a trouble that has been told; the others say who still sees it.
+CREATE TABLE IF NOT EXISTS redoubt_alerts (
+  subject VARCHAR(512) NOT NULL,
+  owner   VARCHAR(64) NOT NULL,
+  text    TEXT NOT NULL,
+  seen_at DATETIME(6) NOT NULL,
+  told    BIGINT NOT NULL DEFAULT 1,
+  PRIMARY KEY (subject, owner)
 ) {table_options};

@@ -70,3 +70,23 @@ ON DUPLICATE KEY UPDATE floor_micros = :floor
 
 -- name: session_offset
 SELECT TIMESTAMPDIFF(MICROSECOND, UTC_TIMESTAMP(), NOW())
+
+-- macro: delete_from
+-- A scan would wait for rows that the application has not committed.
+DELETE $1 FROM $1 FORCE INDEX (PRIMARY)
+
+-- macro: and_inbox_unsettled
+AND (next_attempt_at IS NOT NULL OR (next_attempt_at IS NULL
+  AND status IN ('PARKED', 'RETRYING', 'STALLED', 'SLOW', 'QUEUED', 'CALLING', 'DEAD', 'DISCARDING')))
+
+-- name: audit_add
+{audit_insert};
+SELECT LAST_INSERT_ID()
+
+-- name: outbox_latest_of_key
+-- The index has the key after the topic, so it is entered once for each topic.
+{outbox_listing} FROM (
+  SELECT unsettled AS u, topic AS t FROM redoubt_outbox {by_index redoubt_outbox_key} GROUP BY unsettled, topic
+) topics STRAIGHT_JOIN redoubt_outbox {by_index redoubt_outbox_key} ON unsettled = u AND topic = t AND msg_key = :key
+WHERE {before_cursor id} ORDER BY id DESC LIMIT :limit;
+{archive_of_key}

@@ -34,3 +34,6 @@ SELECT set_config('enable_seqscan', NULL, true), set_config('enable_bitmapscan',
 -- name: schema_lock
 -- The number spells "redoubt".
 SELECT 1 FROM pg_advisory_xact_lock(32199633143685748)
+
+-- name: search_plans
+SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)

@@ -36,6 +36,8 @@ CREATE INDEX redoubt_outbox_work ON redoubt_outbox (work, topic, next_attempt_at
 CREATE INDEX redoubt_outbox_key ON redoubt_outbox (msg_key, topic, id)
   WHERE work IS NOT NULL AND msg_key IS NOT NULL;
 
+CREATE INDEX redoubt_outbox_settled_key ON redoubt_outbox (msg_key)
+  WHERE work IS NULL AND msg_key IS NOT NULL;
 CREATE INDEX redoubt_outbox_waits ON redoubt_outbox (waits_for) WHERE waits_for IS NOT NULL;
 
 CREATE TABLE redoubt_inbox (
@@ -69,6 +71,7 @@ CREATE INDEX redoubt_inbox_work ON redoubt_inbox (next_attempt_at, status, handl
   WHERE handler IS NOT NULL;
 
 CREATE INDEX redoubt_inbox_key ON redoubt_inbox (msg_key) WHERE msg_key IS NOT NULL;
+CREATE INDEX redoubt_inbox_age ON redoubt_inbox (created_micros, row_id);
 CREATE INDEX redoubt_inbox_after ON redoubt_inbox (after_row) WHERE after_row IS NOT NULL;
 
 CREATE TABLE redoubt_floors (
@@ -136,4 +139,48 @@ CREATE TABLE redoubt_differences (
   differing TEXT NOT NULL,
   outcome   TEXT,
   PRIMARY KEY (run, seq)
+);
+
+-- Settled outbox rows. After a TRUNCATE one id may be here twice.
+CREATE TABLE redoubt_archive (
+  id          INTEGER NOT NULL,
+  created_at  TEXT NOT NULL,
+  topic       TEXT NOT NULL,
+  msg_key     TEXT,
+  msg_type    TEXT,
+  dedupe_key  TEXT,
+  destination TEXT,
+  status      TEXT NOT NULL,
+  attempts    INTEGER NOT NULL,
+  generation  INTEGER NOT NULL,
+  sent_at     TEXT,
+  updated_at  TEXT NOT NULL,
+  last_error  TEXT,
+  headers     TEXT,
+  payload     TEXT NOT NULL,
+  PRIMARY KEY (id, created_at)
+);
+
+CREATE INDEX redoubt_archive_key ON redoubt_archive (msg_key) WHERE msg_key IS NOT NULL;
+CREATE INDEX redoubt_archive_age ON redoubt_archive (updated_at);
+
+CREATE TABLE redoubt_audit (
+  id         INTEGER PRIMARY KEY,
+  created_at TEXT NOT NULL,
+  actor      TEXT NOT NULL,
+  action     TEXT NOT NULL,
+  side       TEXT NOT NULL,
+  target     TEXT NOT NULL,
+  reason     TEXT,
+  changed    INTEGER
+);
+
+-- A row without an owner is a trouble that has been told; the others say who still sees it.
+CREATE TABLE redoubt_alerts (
+  subject TEXT NOT NULL,
+  owner   TEXT NOT NULL,
+  text    TEXT NOT NULL,
+  seen_at TEXT NOT NULL,
+  told    INTEGER NOT NULL DEFAULT 1,
+  PRIMARY KEY (subject, owner)
 );

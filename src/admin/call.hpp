@@ -1,0 +1,48 @@
+#pragma once
+
+#include "admin/parameters.hpp"
+#include "admin/sampler.hpp"
+#include "ops/views.hpp"
+
+namespace redoubt::admin {
+
+// One request to /api/v1, as docs/admin-api.yaml describes it. Throws what ops throws, or
+// peer::Refusal.
+class Call {
+ public:
+  Call(const Site& site, const Sampler& sampler, const store::Session& session, ops::Sight sight,
+       Parameters parameters)
+      : site_(site),
+        sampler_(sampler),
+        session_(session),
+        sight_(sight),
+        parameters_(std::move(parameters)) {}
+
+  // `path` is the decoded parts after /api/v1. Each returns the answer's body.
+  std::string get(const std::vector<std::string>& path);
+  std::string post(const std::vector<std::string>& path);
+
+ private:
+  Side side();
+  store::Filter filter(Parameters& from, Side side) const;
+  std::optional<std::int64_t> cursor();
+  ops::Intent intent();
+  void write_next(bool more, const std::function<std::string()>& cursor);
+
+  void topics();
+  void messages();
+  void causes();
+  void runs();
+  void run(const std::string& number);
+  void audit();
+  void change(ops::Verb verb);
+
+  const Site& site_;
+  const Sampler& sampler_;
+  const store::Session& session_;
+  ops::Sight sight_;
+  Parameters parameters_;
+  json::Writer out_;
+};
+
+}  // namespace redoubt::admin

@@ -1,0 +1,127 @@
+#include "admin/overview.hpp"
+
+#include <fmt/core.h>
+
+#include "reconcile/report.hpp"
+#include "reconcile/scheduler.hpp"
+#include "store/alert_board.hpp"
+#include "store/search.hpp"
+
+namespace redoubt::admin {
+namespace {
+
+struct Line {
+  std::string_view state;
+  std::string detail;
+};
+
+class Lines {
+ public:
+  Lines(const Site& site, const store::Session& session)
+      : troubles(store::AlertBoard(session, "").posted()), config_(site.config), session_(session) {
+    for (const auto& [topic, tally] : store::Search(session, site.sides().front()).unsettled()) {
+      for (const auto& [status, count] : tally.counts) counts_[status] += count;
+    }
+    if (!config_.is_relay()) return;
+    for (store::Run& run : store::Runs(session).page({}, 1))
+      last_run = reconcile::Report::of(std::move(run));
+  }
+
+  std::vector<store::Trouble> troubles;
+  std::optional<reconcile::Report> last_run;
+
+  Line http() {
+    if (const auto what = trouble_with({"destination ", "topic ", "handler "}))
+      return {"trouble", *what + " is failing"};
+    const std::int64_t waiting = counts_["PENDING"] + counts_["QUEUED"] + counts_["CALLING"] +
+                                 counts_["STALLED"] + counts_["SLOW"];
+    if (waiting == 0) return {"ok", "Nothing waits"};
+    return {"busy", fmt::format("{} waiting", waiting)};
+  }
+
+  Line kafka() {
+    if (config_.clusters.empty()) return {"off", "No cluster is configured"};
+    if (const auto what = trouble_with({"fallback ", "buffer ", "consumer ", "kafka:", "aside "}))
+      return {"trouble", "See the alert on " + *what};
+    for (const auto& [name, destination] : config_.destinations) {
+      if (destination.fallback &&
+          std::ranges::count(troubles, "destination " + name, &store::Trouble::subject) > 0) {
+        return {"busy", "Standing in for HTTP to " + name};
+      }
+    }
+    return {"ok", "Ready"};
+  }
+
+  Line sweeper() {
+    const std::int64_t followed = counts_["SENT"] + counts_["RETRYING"] + counts_["PARKED"];
+    if (counts_["DEAD"] > 0)
+      return {"trouble", fmt::format("{} dead, {} held", counts_["DEAD"], followed)};
+    if (followed == 0) return {"ok", "Nothing to follow up"};
+    return {"busy", fmt::format("Following up {}", followed)};
+  }
+
+  [[nodiscard]] Line reconciliation() const {
+    using store::RunState;
+    if (!config_.is_relay()) return {"off", "The source runs it"};
+    const RunState state = last_run ? last_run->run.state : RunState::ok;
+    if (state == RunState::running)
+      return {"busy", fmt::format("Run {} is under way", last_run->run.id)};
+    if (!config_.is_reconciled()) return {"off", "No topic goes to a receiver"};
+    if (const auto day = reconcile::overdue_day(config_, session_))
+      return {"trouble", "The run for " + *day + " is overdue"};
+    if (!last_run)
+      return config_.reconcile.at ? Line{"ok", "Waiting for its first night"}
+                                  : Line{"off", "Not scheduled"};
+    if (state == RunState::ok)
+      return {"ok", fmt::format("Run {} left no difference", last_run->run.id)};
+    return {"trouble",
+            fmt::format("Run {}: {}", last_run->run.id, store::run_state_names.of(state))};
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::string> trouble_with(
+      std::initializer_list<std::string_view> kinds) const {
+    for (const store::Trouble& trouble : troubles) {
+      if (std::ranges::any_of(
+              kinds, [&](std::string_view kind) { return trouble.subject.starts_with(kind); }))
+        return trouble.subject;
+    }
+    return std::nullopt;
+  }
+
+  const config::Config& config_;
+  const store::Session& session_;
+  std::map<std::string, std::int64_t> counts_;
+};
+
+}  // namespace
+
+void write_overview(json::Writer& out, const Site& site, const store::Session& session) {
+  out.member("name", site.config.name).member("version", REDOUBT_VERSION).name("sides").open('[');
+  for (const Side side : site.sides()) out.value(side_names.of(side));
+  Lines lines(site, session);
+  out.close(']').name("lines").open('[');
+  for (const auto& [name, line] : {std::pair("http", lines.http()),
+                                   {"kafka", lines.kafka()},
+                                   {"sweeper", lines.sweeper()},
+                                   {"reconcile", lines.reconciliation()}}) {
+    out.open('{')
+        .member("line", name)
+        .member("state", line.state)
+        .member("detail", line.detail)
+        .close('}');
+  }
+  out.close(']').name("alerts").open('[');
+  for (const store::Trouble& trouble : lines.troubles) {
+    out.open('{').member("text", trouble.text).member("since", rfc3339(trouble.since)).close('}');
+  }
+  out.close(']').name("last_run");
+  if (lines.last_run) {
+    lines.last_run->write(out.open('{'));
+    out.close('}');
+  } else {
+    out.raw("null");
+  }
+}
+
+}  // namespace redoubt::admin

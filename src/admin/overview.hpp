@@ -1,0 +1,11 @@
+#pragma once
+
+#include "admin/site.hpp"
+#include "core/json_writer.hpp"
+
+namespace redoubt::admin {
+
+// The members of GET /overview, but for `may_change`.
+void write_overview(json::Writer& out, const Site& site, const store::Session& session);
+
+}  // namespace redoubt::admin

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/json.hpp"
+#include "ops/request.hpp"
+
+namespace redoubt::admin {
+
+// A request's query, or the members of its body. Take all that the route knows, then finish().
+// Whatever is amiss throws ops::BadRequest, with the field.
+class Parameters {
+ public:
+  static Parameters of_query(std::string_view query);
+  static Parameters of_body(std::string_view body);
+
+  std::optional<std::string> text(std::string_view name);
+  std::optional<std::int64_t> integer(std::string_view name, std::int64_t least, std::int64_t most);
+  bool flag(std::string_view name);
+  std::vector<std::string> ids(std::string_view name);
+  Parameters object(std::string_view name);
+
+  // Those that are a filter's.
+  ops::FilterWords filter();
+  std::size_t limit();
+  void finish() const;
+
+ private:
+  std::optional<std::string> take(std::string_view name);
+
+  bool from_query_ = false;
+  std::map<std::string, std::string, std::less<>> values_;  // a body's as JSON
+};
+
+}  // namespace redoubt::admin

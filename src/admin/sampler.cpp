@@ -1,0 +1,155 @@
+#include "admin/sampler.hpp"
+
+#include "config/suggestion.hpp"
+#include "core/text.hpp"
+#include "reconcile/report.hpp"
+#include "store/leases.hpp"
+#include "store/marks.hpp"
+
+namespace redoubt::admin {
+namespace {
+
+using metrics::Kind;
+
+constexpr Kind backlog{"backlog_messages", "Messages that are unsettled and not dead."};
+constexpr Kind dead{"dead_messages", "Messages that are DEAD."};
+constexpr Kind oldest{"oldest_age_seconds", "Age of the oldest unsettled message."};
+constexpr Kind paused{"paused", "Whether an operator has paused the topic."};
+constexpr Kind owned{"topic_owned", "Whether some relay holds the topic's lease."};
+constexpr Kind breaker{"breaker_open", "Whether the breaker is open."};
+constexpr Kind run_time{"reconcile_last_run_timestamp_seconds",
+                        "When the last run that has ended began."};
+constexpr Kind run_state{"reconcile_last_run_state", "How the last run ended."};
+constexpr Kind run_rows{"reconcile_rows", "Rows in the last run."};
+constexpr Kind run_messages{"reconcile_messages", "Messages in the last run."};
+
+double seconds(Duration time) { return std::chrono::duration<double>(time).count(); }
+double number(std::int64_t count) { return static_cast<double>(count); }
+double truth(bool holds) { return holds ? 1 : 0; }
+
+}  // namespace
+
+Sampler::Sampler(const Site& site) : site_(site), session_(site.connect()) {}
+
+bool Sampler::is_ready() const { return answers_; }
+
+void Sampler::set_own_gauges() const {
+  const config::Config& config = site_.config;
+  Gauges gauges{
+      {{"build_info", "This process."}, {{"name", config.name}, {"version", REDOUBT_VERSION}}, 1},
+      {{"database_up", "Whether the database answers."}, {}, truth(answers_)}};
+  // An open breaker is an open alert.
+  const auto add = [&](const std::string& kind, const std::string& name) {
+    gauges.push_back({breaker,
+                      {{"kind", kind}, {"name", name}},
+                      truth(site_.alerts.is_open(kind + " " + name))});
+  };
+  for (const auto& [name, destination] : config.destinations) add("destination", name);
+  for (const auto& [name, topic] : config.topics) add("topic", name);
+  for (const auto& [name, handlers] : config.handlers) {
+    add("handler", name);
+    for (const auto& [type, handler] : handlers.types)
+      add("handler", text::printable_ascii(handler.name));
+  }
+  site_.metrics.set("own", std::move(gauges));
+}
+
+void Sampler::sample(Side side, Gauges& gauges) {
+  struct Sums {
+    std::int64_t waiting = 0;
+    std::int64_t typed = 0;
+    std::int64_t dead = 0;
+    Duration oldest{};
+  };
+  metrics::Metrics& metrics = site_.metrics;
+  const std::string word(side_names.of(side));
+  const config::NameList names = side == Side::outbox ? config::names_in(site_.config.topics)
+                                                      : config::names_in(site_.config.handlers);
+  std::map<std::string, Sums> topics;
+  for (const std::string& name : names) topics[name];
+
+  const store::Search search(session_, side, limits::search_time);
+  const store::Search::Tallies tallies = search.unsettled();
+  for (const auto& [name, tally] : tallies) {
+    Sums& sums = topics[metrics.topic_label(name)];
+    for (const auto& [status, count] : tally.counts)
+      (status == "DEAD" ? sums.dead : sums.waiting) += count;
+    sums.oldest = std::max(sums.oldest, tally.oldest.value_or(0s));
+  }
+  for (const store::TypeCount& found :
+       tallies.empty() ? std::vector<store::TypeCount>() : search.backlog_by_type()) {
+    metrics::Labels labels = metrics.labels_for(found.topic, found.type);
+    topics[labels["topic"]].typed += found.rows;
+    labels["side"] = word;
+    gauges.push_back({backlog, std::move(labels), number(found.rows)});
+  }
+
+  const store::TopicNames paused_topics = store::Marks(session_).paused(side);
+  for (const auto& [name, sums] : topics) {
+    const metrics::Labels labels{{"side", word}, {"topic", name}};
+    gauges.push_back({backlog,
+                      {{"side", word}, {"topic", name}, {"type", std::string(metrics::other)}},
+                      number(std::max<std::int64_t>(sums.waiting - sums.typed, 0))});
+    gauges.push_back({dead, labels, number(sums.dead)});
+    gauges.push_back({oldest, labels, seconds(sums.oldest)});
+    gauges.push_back({paused, labels, truth(paused_topics.contains(name))});
+  }
+  std::map<std::string, Series::Reading> readings;
+  for (const std::string& name : names)
+    readings[name] = {metrics.latencies(side, name), topics[name].waiting};
+  series_.at(static_cast<std::size_t>(side)).add(site_.seams.clock.wall(), readings);
+}
+
+void Sampler::sample_leases(Gauges& gauges) const {
+  const std::vector<store::Lease> leases = store::Leases(session_).all();
+  for (const auto& [name, topic] : site_.config.topics) {
+    const auto lease = std::ranges::find(leases, name, &store::Lease::name);
+    gauges.push_back({owned, {{"topic", name}}, truth(lease != leases.end() && lease->live)});
+  }
+}
+
+void Sampler::sample_last_run(Gauges& gauges) const {
+  std::vector<store::Run> runs = store::Runs(session_).page({}, 2);
+  std::erase_if(runs, [](const store::Run& run) { return run.state == store::RunState::running; });
+  if (runs.empty()) return;
+  const auto report = reconcile::Report::of(std::move(runs.front()));
+  gauges.push_back({run_time, {}, seconds(report.run.started_at.time_since_epoch())});
+  for (const std::string_view state : store::run_state_names.words) {
+    gauges.push_back({run_state,
+                      {{"state", std::string(state)}},
+                      truth(state == store::run_state_names.of(report.run.state))});
+  }
+  const reconcile::MessageReport& messages = report.messages;
+  for (const auto& [kind, count] : {std::pair("compared", messages.compared),
+                                    {"missing", messages.missing},
+                                    {"unknown", messages.unknown}}) {
+    gauges.push_back({run_messages, {{"kind", kind}}, number(count)});
+  }
+  for (const reconcile::TopicReport& topic : report.topics) {
+    for (const auto& [kind, count] : reconcile::topic_counts) {
+      if (kind == "bytes" || kind == "in_flight" || kind == "overtaken") continue;
+      gauges.push_back(
+          {run_rows, {{"topic", topic.topic}, {"kind", std::string(kind)}}, number(topic.*count)});
+    }
+  }
+}
+
+Duration Sampler::step() try {
+  const Instant began = site_.seams.clock.steady();
+  Gauges gauges;
+  for (const Side side : site_.sides()) sample(side, gauges);
+  if (site_.config.is_relay()) {
+    sample_leases(gauges);
+    sample_last_run(gauges);
+  }
+  site_.metrics.set("database", std::move(gauges));
+  answers_ = true;
+  // A long backlog is slow to count, and delivery needs the database more.
+  return std::max<Duration>(1s, (site_.seams.clock.steady() - began) * 20);
+} catch (const db::Error&) {
+  answers_ = false;
+  site_.metrics.set("database", {});
+  throw;
+}
+
+}  // namespace redoubt::admin

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+
+#include "admin/series.hpp"
+#include "admin/site.hpp"
+#include "core/loop.hpp"
+
+namespace redoubt::admin {
+
+// Reads the gauges from the database, so that a scrape need not.
+class Sampler final : public Loop {
+ public:
+  explicit Sampler(const Site& site);
+
+  // These two are thread-safe.
+  [[nodiscard]] bool is_ready() const;
+  [[nodiscard]] const Series& series(Side side) const {
+    return series_.at(static_cast<std::size_t>(side));
+  }
+  // Those that need no database, for a scrape.
+  void set_own_gauges() const;
+
+  [[nodiscard]] std::string_view name() const override { return "sampler"; }
+  Duration step() override;
+
+ private:
+  using Gauges = std::vector<metrics::Gauge>;
+
+  void sample(Side side, Gauges& gauges);
+  void sample_leases(Gauges& gauges) const;
+  void sample_last_run(Gauges& gauges) const;
+
+  const Site& site_;
+  store::Session session_;
+  std::array<Series, 2> series_;
+  std::atomic<bool> answers_ = false;
+};
+
+}  // namespace redoubt::admin

@@ -1,0 +1,77 @@
+#include "admin/series.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/limits.hpp"
+
+namespace redoubt::admin {
+namespace {
+
+constexpr Duration gap = 1900ms;
+
+// As Prometheus does: evenly within the bucket.
+float quantile(const metrics::Latencies& counts, double rank) {
+  double low = 0;
+  for (std::size_t i = 0; i < metrics::latency_bounds.size(); ++i) {
+    const double high = metrics::latency_bounds.at(i);
+    const auto here = static_cast<double>(counts.at(i));
+    if (rank <= here) return static_cast<float>(low + ((high - low) * rank / here));
+    rank -= here;
+    low = high;
+  }
+  return static_cast<float>(low);
+}
+
+}  // namespace
+
+void Series::add(Timestamp now, const std::map<std::string, Reading>& topics) {
+  const std::scoped_lock lock(mutex_);
+  const Duration passed = times_.empty() ? gap : std::chrono::abs(now - times_.back());
+  if (passed < gap) return;
+  const bool full = times_.size() == limits::chart_points;
+  if (full) times_.pop_front();
+  times_.push_back(now);
+  for (const auto& [name, reading] : topics) {
+    Topic& topic = topics_[name];
+    metrics::Latencies fresh{};
+    std::ranges::transform(reading.latencies, topic.seen, fresh.begin(), std::minus());
+    topic.seen = reading.latencies;
+    const auto messages = static_cast<double>(std::reduce(fresh.begin(), fresh.end()));
+    Point point{
+        .per_second = static_cast<float>(messages / std::chrono::duration<double>(passed).count()),
+        .backlog = reading.backlog};
+    if (messages > 0) {
+      point.p50 = quantile(fresh, messages * 0.5);
+      point.p99 = quantile(fresh, messages * 0.99);
+    }
+    if (full) topic.points.pop_front();
+    topic.points.push_back(point);
+  }
+}
+
+void Series::write(json::Writer& out) const {
+  const std::scoped_lock lock(mutex_);
+  out.name("times").open('[');
+  for (const Timestamp time : times_) out.value(time.time_since_epoch() / 1s);
+  out.close(']').name("topics").open('[');
+  for (const auto& [name, topic] : topics_) {
+    out.open('{').member("topic", name);
+    for (const auto& [title, field] : {std::pair("per_second", &Point::per_second),
+                                       {"p50_seconds", &Point::p50},
+                                       {"p99_seconds", &Point::p99}}) {
+      out.name(title).open('[');
+      for (const Point& point : topic.points)
+        out.raw(point.*field < 0 ? "null" : fmt::format("{:.4g}", point.*field));
+      out.close(']');
+    }
+    out.name("backlog").open('[');
+    for (const Point& point : topic.points) out.value(point.backlog);
+    out.close(']').close('}');
+  }
+  out.close(']');
+}
+
+}  // namespace redoubt::admin

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "admin/sampler.hpp"
+#include "http/server.hpp"
+#include "store/pool.hpp"
+
+namespace redoubt::admin {
+
+// All that the admin port serves: the console, the API, metrics and health.
+class Service final : public http::Service {
+ public:
+  explicit Service(Site site) : site_(std::move(site)), pool_(site_.connect) {}
+
+  [[nodiscard]] Loop& sampler() { return sampler_; }
+
+  std::optional<http::Response> screen(const http::Request& head) override;
+  http::Response serve(const http::Request& request) override;
+
+ private:
+  [[nodiscard]] std::optional<http::Response> answer_at_once(const http::Request& head) const;
+  http::Response call(const http::Request& request);
+
+  Site site_;
+  store::Pool pool_;
+  Sampler sampler_{site_};
+  std::atomic<std::size_t> calls_ = 0;
+};
+
+}  // namespace redoubt::admin

@@ -1,0 +1,96 @@
+#include "alert/channels.hpp"
+
+#include "alert/robots.hpp"
+#include "log/log.hpp"
+
+namespace redoubt::alert {
+
+Channels::Channels(const config::Config& config, const peer::Seams& seams,
+                   metrics::Metrics& metrics)
+    : source_(config.name), seams_(seams), metrics_(metrics) {
+  for (const config::Channel& channel : config.channels) {
+    queues_.push_back({.channel = channel});
+    for (const char* result : {"sent", "failed", "dropped"}) count(queues_.back(), result, 0);
+  }
+}
+
+void Channels::count(const Queue& queue, const char* result, std::size_t notices) {
+  metrics_.add({"alerts_total", "Alerts by what became of them; `failed` counts tries."},
+               {{"channel", queue.channel.name}, {"result", result}},
+               static_cast<std::int64_t>(notices));
+}
+
+void Channels::tell(Notice notice) {
+  notice.time = seams_.clock.wall();
+  const std::scoped_lock lock(mutex_);
+  for (Queue& queue : queues_) {
+    queue.waiting.push_back(notice);
+    if (queue.waiting.size() <= limits::queued_alerts) continue;
+    queue.waiting.erase(queue.waiting.begin() + static_cast<std::ptrdiff_t>(queue.sending));
+    count(queue, "dropped", 1);
+  }
+  bell()->ring();
+}
+
+bool Channels::has_unsent() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(queues_, [](const Queue& queue) { return !queue.waiting.empty(); });
+}
+
+void Channels::hear(const Answered& answered) {
+  Queue& queue = *answered.queue;
+  const std::size_t sent = std::exchange(queue.sending, 0);
+  Duration wait = gap_for(queue.channel);
+  if (!answered.failure) {
+    queue.waiting.erase(queue.waiting.begin(),
+                        queue.waiting.begin() + static_cast<std::ptrdiff_t>(sent));
+    count(queue, "sent", sent);
+    if (std::exchange(queue.failures, 0) > 0)
+      log::info("alert channel {} works again", queue.channel.name);
+  } else {
+    count(queue, "failed", 1);
+    log::write(queue.failures == 0 ? log::Level::warn : log::Level::debug,
+               fmt::format("alert channel {} failed, and will be tried again: {}. `redoubt doctor "
+                           "--test-alert` tests it",
+                           queue.channel.name, answered.failure->cause));
+    wait = std::max({wait, probe_wait(queue.failures++, seams_.random),
+                     answered.failure->retry_after.value_or(0s)});
+    const Timestamp too_old = seams_.clock.wall() - limits::alert_patience;
+    count(queue, "dropped", std::erase_if(queue.waiting, [&](const Notice& notice) {
+            return notice.time < too_old;
+          }));
+  }
+  queue.next = seams_.clock.steady() + wait;
+}
+
+Duration Channels::step() {
+  const std::scoped_lock lock(mutex_);
+  for (const Answered& answered : answered_.take()) hear(answered);
+  const Instant now = seams_.clock.steady();
+  Duration rest = 1min;
+  for (Queue& queue : queues_) {
+    if (queue.sending > 0 || queue.waiting.empty()) continue;
+    if (now < queue.next) {
+      rest = std::min(rest, queue.next - now);
+      continue;
+    }
+    queue.sending = post(seams_, source_, queue.channel, queue.waiting,
+                         [answered = answered_, &queue](std::optional<Failure> failure) {
+                           answered.put({&queue, std::move(failure)});
+                         });
+  }
+  return rest;
+}
+
+bool Channels::drain() {
+  step();
+  const Instant now = seams_.clock.steady();
+  if (!draining_since_) draining_since_ = now;
+  const std::scoped_lock lock(mutex_);
+  return now - *draining_since_ > limits::alert_drain_time ||
+         std::ranges::all_of(queues_, [](const Queue& queue) {
+           return queue.waiting.empty() || queue.failures > 1;
+         });
+}
+
+}  // namespace redoubt::alert

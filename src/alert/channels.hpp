@@ -1,0 +1,54 @@
+#pragma once
+
+#include <deque>
+
+#include "alert/notice.hpp"
+#include "config/config.hpp"
+#include "core/failure.hpp"
+#include "core/loop.hpp"
+#include "metrics/metrics.hpp"
+#include "peer/seams.hpp"
+
+namespace redoubt::alert {
+
+// Gets notices to each configured channel, in order, within its rate, and again after a failure.
+// It needs no database, and no channel waits for another.
+class Channels final : public Loop {
+ public:
+  Channels(const config::Config& config, const peer::Seams& seams, metrics::Metrics& metrics);
+
+  [[nodiscard]] bool empty() const { return queues_.empty(); }
+  // Thread-safe, and returns at once.
+  void tell(Notice notice);
+  [[nodiscard]] bool has_unsent();
+
+  [[nodiscard]] std::string_view name() const override { return "channels"; }
+  Duration step() override;
+  bool drain() override;
+
+ private:
+  struct Queue {
+    const config::Channel& channel;
+    std::deque<Notice> waiting;
+    std::size_t sending = 0;  // of the first
+    std::int64_t failures = 0;
+    Instant next = Instant::min();
+  };
+  struct Answered {
+    Queue* queue;
+    std::optional<Failure> failure;
+  };
+
+  void hear(const Answered& answered);
+  void count(const Queue& queue, const char* result, std::size_t notices);
+
+  std::string source_;
+  peer::Seams seams_;
+  metrics::Metrics& metrics_;
+  std::mutex mutex_;
+  std::vector<Queue> queues_;
+  Mailbox<Answered> answered_{*this};
+  std::optional<Instant> draining_since_;
+};
+
+}  // namespace redoubt::alert

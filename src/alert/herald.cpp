@@ -1,0 +1,141 @@
+#include "alert/herald.hpp"
+
+#include <fmt/core.h>
+
+#include "core/random.hpp"
+#include "log/log.hpp"
+#include "store/leases.hpp"
+#include "store/search.hpp"
+
+namespace redoubt::alert {
+namespace {
+
+const std::string lease_name = "#alerts";
+
+// "dead SIDE TOPIC" of "dead SIDE TOPIC CAUSE".
+std::string group_of(const std::string& subject) { return subject.substr(0, subject.rfind(' ')); }
+
+bool is_about_dead(const std::string& subject) { return subject.starts_with("dead "); }
+
+}  // namespace
+
+Herald::Herald(const config::Config& config, const peer::Seams& seams, store::Session session,
+               Alerts& alerts, Channels& channels)
+    : term_(config.lease),
+      clock_(seams.clock),
+      owner_(seams.random.token()),
+      session_(std::move(session)),
+      alerts_(alerts),
+      channels_(channels) {
+  alerts.ring_for_news(bell());
+}
+
+void Herald::pass_on(const Notice& notice) {
+  if (notice.kind == Notice::Kind::alert) {
+    board_.see(notice.subject);
+    if (board_.post(notice.subject, notice.text) && !told_alone_.contains(notice.subject))
+      channels_.tell(notice);
+  } else {
+    board_.unsee(notice.subject);
+    const bool told = told_alone_.erase(notice.subject) > 0;
+    if (board_.take_down(notice.subject) || told) channels_.tell(notice);
+  }
+}
+
+void Herald::pass_on_dead(const Notice& notice) {
+  const auto causes =
+      std::ranges::count(board_.posted(), group_of(notice.subject),
+                         [](const store::Trouble& trouble) { return group_of(trouble.subject); });
+  if (causes < limits::alerted_causes && board_.post(notice.subject, notice.text))
+    channels_.tell(notice);
+}
+
+void Herald::pass_on_news() {
+  bool database_failed = false;
+  for (const Notice& notice : alerts_.take_news()) {
+    try {
+      if (!database_failed) {
+        is_about_dead(notice.subject) ? pass_on_dead(notice) : pass_on(notice);
+        continue;
+      }
+    } catch (const db::Error&) {
+      database_failed = true;
+    }
+    // Twice is better than never.
+    if (notice.kind == Notice::Kind::resolved) {
+      told_alone_.erase(notice.subject);
+    } else if (told_alone_.size() >= limits::open_alerts ||
+               !told_alone_.insert(notice.subject).second) {
+      continue;
+    }
+    channels_.tell(notice);
+  }
+}
+
+void Herald::follow_dead(const std::string& group, const std::vector<store::Trouble>& troubles) {
+  const std::string topic = group.substr(group.rfind(' ') + 1);
+  const Side side = group.starts_with("dead outbox") ? Side::outbox : Side::inbox;
+  // The alert comes a moment before its row is written.
+  if (std::ranges::min(troubles, {}, &store::Trouble::age).age < 2s) return;
+  const store::Trouble& first = troubles.front();
+  if (const std::int64_t dead = store::Search(session_, side).dead(topic); dead > 0) {
+    if (dead < first.told * 10 || !board_.retell(first, dead)) return;
+    channels_.tell({.subject = first.subject,
+                    .text = fmt::format(
+                        "topic {0} now has {1} DEAD messages. `redoubt status` has the causes; "
+                        "after a fix, `redoubt retry --topic {0}`",
+                        topic, dead)});
+    return;
+  }
+  // Whoever takes the first down speaks for them all.
+  if (!board_.take_down(first.subject)) return;
+  for (const store::Trouble& trouble : troubles) board_.take_down(trouble.subject);
+  const std::string text = fmt::format("topic {} has no DEAD messages any more", topic);
+  log::info("RESOLVED {}", text);
+  channels_.tell({.kind = Notice::Kind::resolved, .subject = first.subject, .text = text});
+}
+
+void Herald::look_over() {
+  if (!channels_.empty()) {
+    const store::Leases leases(session_);
+    auto all = leases.renew(owner_, term_);
+    if (std::ranges::none_of(all, [](const store::Lease& lease) {
+          return lease.name == lease_name && lease.live;
+        })) {
+      all = leases.take({lease_name}, owner_, term_);
+    }
+    alerts_.speak_for_database(std::ranges::count(all, owner_, &store::Lease::owner) > 0);
+  }
+  for (const Notice& notice : alerts_.still_open()) pass_on(notice);
+
+  std::map<std::string, std::vector<store::Trouble>> dead;
+  const std::vector<store::Trouble> posted = board_.posted();
+  if (!posted.empty()) board_.forget_unseen(3 * term_);
+  for (const store::Trouble& trouble : posted) {
+    if (is_about_dead(trouble.subject)) {
+      dead[group_of(trouble.subject)].push_back(trouble);
+    } else if (board_.take_down(trouble.subject)) {
+      const std::string text = "no instance sees this any more: " + trouble.text;
+      log::info("RESOLVED {}", text);
+      channels_.tell({.kind = Notice::Kind::resolved, .subject = trouble.subject, .text = text});
+    }
+  }
+  for (const auto& [group, troubles] : dead) follow_dead(group, troubles);
+}
+
+Duration Herald::step() {
+  pass_on_news();
+  if (const Instant began = clock_.steady(); pace_.due(began)) {
+    look_over();
+    pace_.ran(began, clock_.steady(), std::min<Duration>(term_ / 4, 2s), 4);
+  }
+  return std::max<Duration>(pace_.next() - clock_.steady(), 0s);
+}
+
+bool Herald::drain() {
+  pass_on_news();
+  if (!channels_.empty()) store::Leases(session_).release({lease_name}, owner_);
+  return true;
+}
+
+}  // namespace redoubt::alert

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "alert/alerts.hpp"
+#include "store/alert_board.hpp"
+
+namespace redoubt::alert {
+
+// Passes this instance's troubles on to the channels, unless another instance has, and tells of the
+// end of those that nobody sees any more.
+class Herald final : public Loop {
+ public:
+  Herald(const config::Config& config, const peer::Seams& seams, store::Session session,
+         Alerts& alerts, Channels& channels);
+
+  [[nodiscard]] std::string_view name() const override { return "herald"; }
+  Duration step() override;
+  bool drain() override;
+
+ private:
+  void pass_on(const Notice& notice);
+  void pass_on_dead(const Notice& notice);
+  void pass_on_news();
+  void look_over();
+  void follow_dead(const std::string& group, const std::vector<store::Trouble>& troubles);
+
+  Duration term_;
+  const Clock& clock_;
+  std::string owner_;
+  store::Session session_;
+  store::AlertBoard board_{session_, owner_};
+  Alerts& alerts_;
+  Channels& channels_;
+  Pace pace_;
+  std::set<std::string> told_alone_;  // while the database could not say whether another had
+};
+
+}  // namespace redoubt::alert

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/clock.hpp"
+
+namespace redoubt::alert {
+
+// One thing to tell people.
+struct Notice {
+  enum class Kind : std::uint8_t { alert, resolved, info };
+
+  Kind kind = Kind::alert;
+  std::string subject;  // the same for a trouble and its end
+  std::string text;
+  Timestamp time;
+};
+
+}  // namespace redoubt::alert

@@ -1,0 +1,151 @@
+#include "alert/robots.hpp"
+
+#include <fmt/core.h>
+
+#include "core/json.hpp"
+#include "core/json_writer.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "peer/signature.hpp"
+#include "peer/webhook.hpp"
+
+namespace redoubt::alert {
+namespace {
+
+using Kind = config::Channel::Kind;
+
+constexpr Names<Notice::Kind, 3> kind_words{"alert", "resolved", "info"};
+constexpr Names<Notice::Kind, 3> kind_tags{"ALERT", "RESOLVED", "INFO"};
+
+std::string line_for(const std::string& source, const Notice& notice) {
+  return fmt::format("[{}] {} {}", source, kind_tags.of(notice.kind),
+                     text::printable(notice.text, 8 * limits::kib));
+}
+
+// Robots mention people by @ and by tags, and Slack reads entities.
+std::string tamed(Kind kind, std::string_view line) {
+  std::string out;
+  for (const char c : line) {
+    if (c == '@' || c == '<') {
+      out += c == '@' ? "＠" : "＜";
+    } else if (kind == Kind::slack && (c == '&' || c == '>')) {
+      out += c == '&' ? "&amp;" : "&gt;";
+    } else {
+      out += c;
+    }
+  }
+  return out;
+}
+
+// From the middle, since the next command is at the end.
+std::string shortened(std::string line, std::size_t bytes) {
+  if (line.size() <= bytes) return line;
+  const auto boundary = [&](std::size_t at) {
+    while (text::character_length(std::string_view(line).substr(at)) == 0) ++at;
+    return at;
+  };
+  const std::size_t head = boundary(bytes - 320);
+  return line.replace(head, boundary(line.size() - 300) - head, " ... ");
+}
+
+std::pair<std::string, std::size_t> chat_text(Kind kind, const std::string& source,
+                                              const std::deque<Notice>& notices) {
+  const std::size_t room = kind == Kind::wecom ? 2000 : 3900;  // Slack splits a longer one
+  std::string all;
+  std::size_t taken = 0;
+  for (const Notice& notice : notices) {
+    const std::string line = shortened(tamed(kind, line_for(source, notice)), room);
+    if (taken > 0 && all.size() + 2 + line.size() > room) break;
+    all += (taken++ > 0 ? "\n\n" : "") + line;
+  }
+  return {all, taken};
+}
+
+std::string chat_body(const config::Channel& channel, const std::string& text, Timestamp now) {
+  json::Writer out;
+  out.open('{');
+  if (channel.kind == Kind::slack) {
+    out.member("text", text).name("mrkdwn").boolean(false);
+  } else if (channel.kind == Kind::feishu) {
+    if (!channel.secret.empty()) {
+      const std::string seconds = std::to_string(now.time_since_epoch() / 1s);
+      out.member("timestamp", seconds)
+          .member("sign", peer::hmac(Secret(seconds + "\n" + channel.secret.reveal()), "", ""));
+    }
+    out.member("msg_type", "text").name("content").open('{').member("text", text).close('}');
+  } else {
+    out.member("msgtype", "text").name("text").open('{').member("content", text).close('}');
+  }
+  return out.close('}').take();
+}
+
+Secret signed_for_dingtalk(const config::Channel& channel, Timestamp now) {
+  const std::string milliseconds = std::to_string(now.time_since_epoch() / 1ms);
+  const std::string sign = peer::hmac(channel.secret, milliseconds + "\n", channel.secret.reveal());
+  const std::string& url = channel.endpoint.url.reveal();
+  return Secret(fmt::format("{}{}timestamp={}&sign={}", url,
+                            url.find('?') == std::string::npos ? '?' : '&', milliseconds,
+                            http::percent_encoded(sign, "+/=")));
+}
+
+std::optional<Failure> failure_in(Kind kind, const http::Reply& reply) {
+  if (auto failure = peer::failure_of(reply)) return failure;
+  if (kind == Kind::slack || kind == Kind::webhook) return std::nullopt;
+  const std::string& body = reply.response.body;
+  const char* field = kind == Kind::feishu ? "code" : "errcode";
+  const auto code = json::problem(body) ? std::nullopt : json::View(body).find(field);
+  if (!code || !code->integer()) {
+    return Failure{.cause =
+                       fmt::format("the answer has no `{}`; check the URL and the kind", field)};
+  }
+  if (code->integer() == 0) return std::nullopt;
+  return Failure{.cause = fmt::format(
+                     "the robot answered {} {}; check its secret, keywords and allowed addresses",
+                     field, code->raw())};
+}
+
+}  // namespace
+
+Duration gap_for(const config::Channel& channel) {
+  if (channel.kind == Kind::webhook) return 100ms;
+  if (channel.kind == Kind::feishu) return 620ms;
+  return channel.kind == Kind::slack ? 1050ms : 3100ms;
+}
+
+std::size_t post(const peer::Seams& seams, const std::string& source,
+                 const config::Channel& channel, const std::deque<Notice>& notices,
+                 std::function<void(std::optional<Failure>)> done) {
+  const Timestamp now = seams.clock.wall();
+  http::Endpoint endpoint = channel.endpoint;
+  http::Post request{.endpoint = &endpoint, .keep_bytes = 16 * limits::kib};
+  std::size_t taken = 1;
+  if (channel.kind == Kind::webhook) {
+    const Notice& notice = notices.front();
+    json::Writer out;
+    out.open('{')
+        .member("source", source)
+        .member("kind", kind_words.of(notice.kind))
+        .member("subject", notice.subject);
+    request.body = out.member("text", line_for(source, notice))
+                       .member("time", rfc3339(notice.time))
+                       .close('}')
+                       .take();
+    const std::string id = fmt::format("{}_{}_{:x}", source, micros(notice.time),
+                                       std::hash<std::string>{}(notice.text));
+    request.headers = peer::sign(channel.keys, id, now, request.body);
+  } else {
+    std::string text;
+    std::tie(text, taken) = chat_text(channel.kind, source, notices);
+    request.body = chat_body(channel, text, now);
+    if (channel.kind == Kind::dingtalk && !channel.secret.empty())
+      endpoint.url = signed_for_dingtalk(channel, now);
+  }
+  request.headers.emplace_back("content-type", "application/json");
+  seams.transport.post(std::move(request),
+                       [kind = channel.kind, done = std::move(done)](const http::Reply& reply) {
+                         done(failure_in(kind, reply));
+                       });
+  return taken;
+}
+
+}  // namespace redoubt::alert

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+namespace redoubt {
+
+// A file that cmake/embed.cmake compiled into the binary.
+struct EmbeddedFile {
+  std::string_view path;  // below its folder
+  std::string_view text;
+};
+
+// Each in the order of their paths.
+std::span<const EmbeddedFile> sql_files();      // src/store/sql
+std::span<const EmbeddedFile> console_files();  // src/admin/console
+
+}  // namespace redoubt

@@ -1,0 +1,164 @@
+#include "metrics/metrics.hpp"
+
+#include <prometheus/counter.h>
+#include <prometheus/gauge.h>
+#include <prometheus/histogram.h>
+#include <prometheus/registry.h>
+#include <prometheus/text_serializer.h>
+
+#include <algorithm>
+#include <atomic>
+#include <mutex>
+
+#include "core/limits.hpp"
+
+namespace redoubt::metrics {
+namespace {
+
+constexpr Names<Line, 4> line_names{"http", "kafka", "sweeper", "reconcile"};
+constexpr std::array outcome_names{
+    Names<Outcome, 5>{"confirmed", "sent", "failed", "dead", "discarded"},
+    Names<Outcome, 5>{"applied", "held", "failed", "dead", "discarded"}};
+constexpr std::array outcomes{
+    Kind{"messages_total", "Outcomes of messages at the relay."},
+    Kind{"inbox_messages_total", "Outcomes of messages at the receiver."}};
+constexpr Kind retries{"retries_total", "Attempts that were spent, and that another follows."};
+constexpr Kind delivery{"delivery_seconds", "Time from the insert to CONFIRMED."};
+constexpr Kind last_poll{"last_poll_timestamp_seconds", "When this relay last read the outbox."};
+
+template <typename Builder>
+auto& family(Builder builder, prometheus::Registry& registry, Kind kind) {
+  return builder.Name("redoubt_" + std::string(kind.name))
+      .Help(std::string(kind.help))
+      .Register(registry);
+}
+
+// Found once, since a message should cost no look-up by labels.
+struct TypeSeries {
+  Labels labels;
+  std::map<std::tuple<Side, Line, Outcome>, prometheus::Counter*> counters;
+  prometheus::Histogram* histogram = nullptr;
+};
+
+struct TopicSeries {
+  std::map<std::string, TypeSeries, std::less<>> types;
+  std::array<Latencies, 2> latencies{};  // by side
+};
+
+}  // namespace
+
+struct Metrics::State {
+  mutable std::mutex mutex;
+  prometheus::Registry registry;
+  std::map<std::string, TopicSeries, std::less<>> topics;  // its names never change
+  std::map<std::string, std::vector<Gauge>> gauges;
+  std::atomic<Timestamp> polled;
+
+  auto topic(const std::string& name) {
+    const auto found = topics.find(name);
+    return found == topics.end() ? topics.find(other) : found;
+  }
+
+  TypeSeries& type(const std::string& topic_name, const std::string& type_name) {
+    auto& [label, series] = *topic(topic_name);
+    if (const auto found = series.types.find(type_name); found != series.types.end())
+      return found->second;
+    const bool room = label != other && series.types.size() < limits::labelled_types;
+    const std::string name(room ? type_name : other);
+    return series.types.try_emplace(name, TypeSeries{.labels = {{"topic", label}, {"type", name}}})
+        .first->second;
+  }
+
+  prometheus::Counter& counter(Kind kind, const Labels& labels) {
+    return family(prometheus::BuildCounter(), registry, kind).Add(labels);
+  }
+};
+
+Metrics::Metrics(const std::set<std::string>& topics) : state_(std::make_unique<State>()) {
+  state_->topics.try_emplace(std::string(other));
+  for (const std::string& topic : topics) state_->topics.try_emplace(topic);
+}
+
+Metrics::~Metrics() = default;
+
+void Metrics::count(Side side, const Message& message, Line line, Outcome outcome,
+                    std::optional<Duration> latency) {
+  const auto end = static_cast<std::size_t>(side);
+  if (fence_of(message)) line = Line::reconcile;
+  const std::scoped_lock lock(state_->mutex);
+  TypeSeries& series = state_->type(message.topic, message.type);
+  prometheus::Counter*& counter = series.counters[{side, line, outcome}];
+  if (counter == nullptr) {
+    Labels labels = series.labels;
+    labels["line"] = line_names.of(line);
+    labels["outcome"] = outcome_names.at(end).of(outcome);
+    counter = &state_->counter(outcomes.at(end), labels);
+    state_->counter(retries,
+                    {{"side", std::string(side_names.of(side))}, {"topic", labels["topic"]}});
+  }
+  counter->Increment();
+  if (outcome == Outcome::failed) {
+    state_
+        ->counter(retries,
+                  {{"side", std::string(side_names.of(side))}, {"topic", series.labels["topic"]}})
+        .Increment();
+  }
+  if (!latency) return;
+
+  const double seconds = std::max(std::chrono::duration<double>(*latency).count(), 0.0);
+  const auto bucket = static_cast<std::size_t>(std::ranges::lower_bound(latency_bounds, seconds) -
+                                               latency_bounds.begin());
+  ++state_->topic(message.topic)->second.latencies.at(end).at(bucket);
+  if (side == Side::inbox) return;
+  if (series.histogram == nullptr) {
+    series.histogram =
+        &family(prometheus::BuildHistogram(), state_->registry, delivery)
+             .Add(series.labels, std::vector(latency_bounds.begin(), latency_bounds.end()));
+  }
+  series.histogram->Observe(seconds);
+}
+
+void Metrics::add(Kind counter, const Labels& labels, std::int64_t amount) {
+  state_->counter(counter, labels).Increment(static_cast<double>(amount));
+}
+
+void Metrics::polled(Timestamp time) { state_->polled = time; }
+
+void Metrics::set(const std::string& group, std::vector<Gauge> gauges) {
+  const std::scoped_lock lock(state_->mutex);
+  state_->gauges[group] = std::move(gauges);
+}
+
+Labels Metrics::labels_for(const std::string& topic, const std::string& type) {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->type(topic, type).labels;
+}
+
+std::string Metrics::topic_label(const std::string& topic) const {
+  return state_->topic(topic)->first;
+}
+
+Latencies Metrics::latencies(Side side, const std::string& topic) const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->topic(topic)->second.latencies.at(static_cast<std::size_t>(side));
+}
+
+std::string Metrics::text() const {
+  std::unique_lock lock(state_->mutex);
+  auto groups = state_->gauges;
+  lock.unlock();
+  if (const Timestamp polled = state_->polled; polled != Timestamp()) {
+    groups[""].push_back(
+        {last_poll, {}, std::chrono::duration<double>(polled.time_since_epoch()).count()});
+  }
+  // Made afresh, so that a label which has gone leaves no series behind.
+  prometheus::Registry now;
+  for (const auto& [group, gauges] : groups) {
+    for (const Gauge& gauge : gauges)
+      family(prometheus::BuildGauge(), now, gauge.kind).Add(gauge.labels).Increment(gauge.value);
+  }
+  const prometheus::TextSerializer serializer;
+  return serializer.Serialize(state_->registry.Collect()) + serializer.Serialize(now.Collect());
+}
+
+}  // namespace redoubt::metrics

@@ -1,0 +1,36 @@
+#include "retention/pass.hpp"
+
+#include "store/purge.hpp"
+
+namespace redoubt::retention {
+
+bool Pass::work(Counts& counts) {
+  const config::Retention& keep = config_.retention;
+  const store::Archive archive(session_);
+  const auto add = [](std::int64_t& count, store::Stride stride) {
+    count += stride.rows;
+    return stride.more;
+  };
+  if (!(stage_ < Stage::inbox ? config_.is_relay() : config_.is_receiver())) return false;
+  switch (stage_) {
+    case Stage::outbox:
+      return keep.archive_after &&
+             add(counts.archived, archive.move_in(*keep.archive_after, outbox_cursor_, dry_run_));
+    case Stage::archive:
+      return keep.delete_after &&
+             add(counts.deleted, archive.delete_expired(*keep.delete_after, dry_run_));
+    case Stage::runs:
+      return keep.delete_after && !dry_run_ && archive.delete_runs(*keep.delete_after);
+    case Stage::inbox:
+      return keep.inbox &&
+             add(counts.purged, store::purge_inbox(session_, *keep.inbox, inbox_cursor_, dry_run_));
+    default:
+      return keep.inbox && !dry_run_ && store::purge_rejects(session_, *keep.inbox);
+  }
+}
+
+void Pass::step(Counts& counts) {
+  if (!work(counts)) stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
+}
+
+}  // namespace redoubt::retention

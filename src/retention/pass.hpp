@@ -1,0 +1,38 @@
+#pragma once
+
+#include "config/config.hpp"
+#include "store/archive.hpp"
+
+namespace redoubt::retention {
+
+struct Counts {
+  std::int64_t archived = 0;
+  std::int64_t deleted = 0;
+  std::int64_t purged = 0;
+};
+
+// One walk over all that the config's sides keep, a transaction at a time.
+class Pass {
+ public:
+  Pass(const config::Config& config, const store::Session& session, bool dry_run)
+      : config_(config), session_(session), dry_run_(dry_run) {}
+
+  [[nodiscard]] bool is_over() const { return stage_ == Stage::over; }
+  // Does one batch, and adds it to `counts`.
+  void step(Counts& counts);
+
+ private:
+  enum class Stage : std::uint8_t { outbox, archive, runs, inbox, rejects, over };
+
+  // Returns whether the stage has more.
+  bool work(Counts& counts);
+
+  const config::Config& config_;
+  const store::Session& session_;
+  bool dry_run_;
+  Stage stage_ = Stage::outbox;
+  std::int64_t outbox_cursor_ = -1;
+  MessageId inbox_cursor_{.row = -1};
+};
+
+}  // namespace redoubt::retention

@@ -1,0 +1,117 @@
+#include "store/archive.hpp"
+
+#include <algorithm>
+
+#include "store/marks.hpp"
+#include "store/outbox.hpp"
+
+namespace redoubt::store {
+
+Stride Archive::move_in(Duration age, std::int64_t& after, bool dry_run) const {
+  db::Result page =
+      session_.run("archive_candidates",
+                   {{"after", after}, {"ago", -age.count()}, {"limit", count(limits::chore_rows)}});
+  Outbox::Ids ids;
+  bool any_old = false;
+  std::size_t bytes = 0;
+  for (auto row = page.rows.begin(); row != page.rows.end() && bytes < limits::archive_bytes;
+       ++row) {
+    Cells cells(*row);
+    after = cells.integer();
+    any_old |= cells.flag();
+    const auto size = cells.maybe_integer();
+    if (size) ids.push_back(after);
+    bytes += static_cast<std::size_t>(size.value_or(0));
+  }
+  // Ids rise with time, so past a page of young rows there is nothing to find.
+  Stride stride{.rows = std::ssize(ids), .more = any_old || !ids.empty()};
+  if (dry_run || ids.empty()) return stride;
+  // Locked first, or `replay` could revive a row between its copying and its deletion.
+  Script script = session_.pinned();
+  session_.add(script, "outbox_lock", {{"ids", list_of(ids)}});
+  session_.add(script, "archive_move", {{"ids", list_of(ids)}});
+  db::Transaction transaction(session_.connection());
+  stride.rows = session_.run(script).matched;
+  transaction.commit();
+  return stride;
+}
+
+Stride Archive::delete_expired(Duration age, bool dry_run) const {
+  const Arg ago{"ago", -age.count()};
+  if (dry_run)
+    return {.rows = Cells(session_.run("archive_count_expired", {ago}).rows.at(0)).integer()};
+  db::List ids;
+  std::int64_t mark = 0;
+  std::size_t bytes = 0;
+  for (db::Row& row :
+       session_.run("archive_expired", {ago, {"limit", count(limits::chore_rows)}}).rows) {
+    Cells cells(row);
+    ids.emplace_back(cells.integer());
+    mark = std::max(mark, cells.integer() + 1);
+    bytes += cells.size();
+    if (bytes >= limits::archive_bytes) break;
+  }
+  if (ids.empty()) return {};
+  Marks(session_).raise(deleted_mark, mark);
+  const std::int64_t rows =
+      session_.run("archive_delete", {{"ids", std::move(ids)}, {"mark", mark}, ago}).matched;
+  return {.rows = rows, .more = rows > 0};
+}
+
+bool Archive::delete_runs(Duration age) const {
+  db::Result expired = session_.run("runs_expired", {{"ago", -age.count()}});
+  if (expired.rows.empty()) return false;
+  Cells cells(expired.rows.front());
+  const Arg run{"run", cells.integer()};
+  if (const auto first = cells.maybe_integer()) {
+    session_.run("differences_delete",
+                 {run, {"before", *first + std::int64_t{limits::chore_rows}}});
+  } else {
+    session_.run("runs_delete", {run});
+  }
+  return true;
+}
+
+void Archive::restore(std::span<const MessageId> ids) const {
+  // After a TRUNCATE the counter may not have reached an id yet, and the application's insert would
+  // one day meet it. Taking an id is the one way to ask that needs no further grant.
+  const std::int64_t next_id = Outbox(session_).insert("redoubt", {}, {}, "{}");
+  session_.run("outbox_remove", {{"id", next_id}});
+  db::List rows;
+  db::List pairs;
+  for (const MessageId& id : ids) {
+    if (id.row >= next_id || (!rows.empty() && rows.back().integer == id.row)) continue;
+    rows.emplace_back(id.row);
+    pairs.emplace_back(db::List{id.row, id.created});
+  }
+  if (!rows.empty())
+    session_.run("archive_restore", {{"ids", std::move(rows)}, {"pairs", std::move(pairs)}});
+}
+
+std::int64_t Archive::replay(std::span<const MessageId> ids) const {
+  const Outbox outbox(session_);
+  Outbox::Ids rows;
+  for (const MessageId& id : ids) rows.push_back(id.row);
+  db::Transaction transaction(session_.connection());
+  std::set<std::int64_t> taken;
+  for (db::Row& row : session_.run("outbox_lock", {{"ids", list_of(rows)}}).rows)
+    taken.insert(Cells(row).integer());
+  std::vector<MessageId> archived(ids.begin(), ids.end());
+  std::erase_if(archived, [&](const MessageId& id) { return taken.contains(id.row); });
+  std::ranges::sort(archived);
+  if (!archived.empty()) restore(archived);
+
+  // A row id may have gone to another message since.
+  const std::set<MessageId> wanted(ids.begin(), ids.end());
+  Outbox::Ids present;
+  for (db::Row& row : session_.run("outbox_ids", {{"ids", list_of(rows)}}).rows) {
+    Cells cells(row);
+    const MessageId id{.row = cells.integer(), .created = cells.integer()};
+    if (wanted.contains(id)) present.push_back(id.row);
+  }
+  const std::int64_t changed = outbox.replay(present);
+  transaction.commit();
+  return changed;
+}
+
+}  // namespace redoubt::store

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+
+#include "core/message.hpp"
+#include "store/session.hpp"
+
+namespace redoubt::store {
+
+// In redoubt_marks: messages created before it may have been deleted from the archive.
+inline constexpr std::string_view deleted_mark = "deleted";
+
+// How a walk over a table fared in one transaction.
+struct Stride {
+  std::int64_t rows = 0;
+  bool more = false;
+};
+
+// redoubt_archive, and the way between it and the outbox.
+class Archive {
+ public:
+  explicit Archive(const Session& session) : session_(session) {}
+
+  // Each does one batch of what has been settled for `age`. `after` is a row id, and moves on.
+  Stride move_in(Duration age, std::int64_t& after, bool dry_run) const;
+  Stride delete_expired(Duration age, bool dry_run) const;
+  // Of reconciliation. Returns whether it found any.
+  bool delete_runs(Duration age) const;
+
+  // Sends CONFIRMED messages again, from either table. Returns how many.
+  std::int64_t replay(std::span<const MessageId> ids) const;
+
+ private:
+  void restore(std::span<const MessageId> ids) const;
+
+  const Session& session_;
+};
+
+}  // namespace redoubt::store

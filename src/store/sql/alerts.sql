@@ -1,0 +1,21 @@
+-- name: alerts_add
+INSERT INTO redoubt_alerts (subject, owner, text, seen_at) VALUES (:subject, :owner, :text, {now})
+
+-- name: alerts_touch
+UPDATE redoubt_alerts SET seen_at = {now} WHERE subject = :subject AND owner = :owner
+
+-- name: alerts_find
+SELECT 1 FROM redoubt_alerts WHERE subject = :subject AND CASE WHEN owner = '' THEN 0 ELSE 1 END = :watchers LIMIT 1
+
+-- name: alerts_remove
+DELETE FROM redoubt_alerts WHERE subject = :subject AND owner = :owner
+
+-- name: alerts_forget
+DELETE FROM redoubt_alerts WHERE owner <> '' AND seen_at < {later :ago}
+
+-- name: alerts_retell
+UPDATE redoubt_alerts SET told = :told WHERE subject = :subject AND owner = '' AND told = :was
+
+-- name: alerts_posted
+SELECT subject, text, {micros seen_at}, {age seen_at}, told FROM redoubt_alerts
+WHERE owner = '' ORDER BY seen_at, subject LIMIT :limit

@@ -1,0 +1,85 @@
+-- macro: kept_columns
+id, created_at, topic, msg_key, payload, msg_type, headers, destination, status, attempts, last_error,
+  updated_at, generation, sent_at
+
+-- macro: is_settled
+status IN ('CONFIRMED', 'DISCARDED')
+
+-- name: archive_candidates
+-- The size is NULL for a row that stays.
+SELECT id, CASE WHEN created_at <= {later :ago} THEN 1 ELSE 0 END,
+  CASE WHEN {is_settled} AND updated_at <= {later :ago} THEN {bytes payload} END
+FROM redoubt_outbox {by_id} WHERE id > :after ORDER BY id LIMIT :limit
+
+-- name: outbox_lock
+SELECT id FROM redoubt_outbox {by_id} WHERE id IN (:ids) ORDER BY id {for_update}
+
+-- name: archive_move
+INSERT INTO redoubt_archive ({kept_columns}, dedupe_key)
+SELECT {kept_columns}, dedupe_key FROM redoubt_outbox {by_id} WHERE id IN (:ids) AND {is_settled}
+{or_ignore redoubt_archive.id};
+{delete_from redoubt_outbox} WHERE id IN (:ids) AND {is_settled}
+
+-- name: archive_expired
+SELECT id, {micros created_at}, {bytes payload} FROM redoubt_archive {by_index redoubt_archive_age}
+WHERE updated_at <= {later :ago} ORDER BY updated_at LIMIT :limit
+
+-- name: archive_count_expired
+SELECT count(*) FROM redoubt_archive WHERE updated_at <= {later :ago}
+
+-- name: archive_delete
+{delete_from redoubt_archive} WHERE id IN (:ids) AND {micros created_at} < :mark
+  AND {age updated_at} + :ago >= 0
+
+-- name: outbox_remove
+{delete_from redoubt_outbox} WHERE id = :id
+
+-- macro: these_archived
+id IN (:ids) AND (id, {micros created_at}) IN (:pairs) AND status = 'CONFIRMED'
+
+-- name: archive_restore
+INSERT INTO redoubt_outbox ({kept_columns})
+SELECT {kept_columns} FROM redoubt_archive {by_primary} WHERE {these_archived};
+{delete_from redoubt_archive} WHERE {these_archived}
+
+-- name: runs_expired
+SELECT id, (SELECT min(seq) FROM redoubt_differences WHERE run = r.id) FROM redoubt_runs r
+WHERE started_at <= {later :ago} AND id < (SELECT max(id) FROM redoubt_runs) ORDER BY id LIMIT 1
+
+-- name: differences_delete
+DELETE FROM redoubt_differences WHERE run = :run AND seq < :before
+
+-- name: runs_delete
+DELETE FROM redoubt_runs WHERE id = :run
+
+-- name: floors_all
+SELECT source, topic, floor_micros FROM redoubt_floors
+
+-- name: inbox_candidates
+SELECT row_id, created_micros, source, topic,
+  CASE WHEN handler IS NULL AND updated_at <= {later :ago} THEN 1 ELSE 0 END
+FROM redoubt_inbox {by_index redoubt_inbox_age}
+WHERE created_micros >= :created AND (created_micros > :created OR row_id > :row)
+  AND created_micros < :before
+ORDER BY created_micros, row_id LIMIT :limit
+
+-- name: floors_raise_purged
+UPDATE redoubt_floors SET purged_micros = :mark
+WHERE source = :source AND topic = :topic AND purged_micros < :mark AND floor_micros >= :mark
+
+-- name: inbox_purge
+{delete_from redoubt_inbox}
+WHERE row_id IN (:rows) AND source = :source AND topic = :topic AND handler IS NULL
+  AND created_micros + 0 < (SELECT purged_micros FROM redoubt_floors f WHERE f.source = :source AND f.topic = :topic)
+
+-- name: floors_passed
+SELECT 1 FROM redoubt_floors WHERE source = :source AND topic = :topic AND purged_micros > :created
+
+-- name: rejects_expired
+SELECT kafka_topic, kafka_partition, kafka_offset, record_micros FROM redoubt_rejects
+WHERE received_at <= {later :ago} LIMIT :limit
+
+-- name: rejects_delete
+DELETE FROM redoubt_rejects
+WHERE kafka_topic = :kafka_topic AND kafka_partition = :partition AND kafka_offset = :offset
+  AND record_micros = :time
