@@ -163,7 +163,9 @@ def test_gauges_and_latency_follow_the_database(world, engine):
 
 
 def test_one_slow_reading_does_not_leave_the_gauges_stale(world):
-    relay, _, meter = hooked(world, source="postgres", reconcile={"at": "off"})
+    # So that nothing else reads the runs.
+    quiet = {"reconcile": {"at": "off"}, "retention": {"delete_after": "never"}}
+    relay, _, meter = hooked(world, source="postgres", **quiet)
     meter.wait(0, "dead_messages")
     waiting = (
         "SELECT 1 FROM pg_locks WHERE relation = 'redoubt_runs'::regclass"
