@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from tests.harness.world import World
 
 from .baseline import row_at_a_time
+from .history import LOOKS, archive, look
 from .kafka import consume, produce, warm_broker
 from .pipeline import Pipeline
 from .reconcile import compare
@@ -16,6 +17,7 @@ MEMORY_MIB = 64
 TIMES_DUMP = 3
 WIRE_PERCENT = 1
 RECONCILE_MIB = 256
+TIMES_SMALL = 2
 
 
 @dataclass(frozen=True)
@@ -157,8 +159,35 @@ def reconcile_third(world: World, engine: str, scale: float) -> list[Figure]:
     return _against_dumps(world, engine, rows, _scaled(rows, 1 / 3), few=False)
 
 
+def history(world: World, engine: str, scale: float) -> list[Figure]:
+    """An operator's questions, with 50,000 and with five million settled rows in the outbox."""
+    sizes = _scaled(50_000, scale), _scaled(5_000_000, scale)
+    small, large = look(world, engine, _scaled(51, scale), *sizes)
+    return [
+        figure
+        for name in LOOKS
+        for figure in (
+            Figure(f"{name}, small", 1000 * small[name], "ms"),
+            Figure(f"{name}, large", 1000 * large[name], "ms"),
+            Figure(f"{name}, ratio", large[name] / small[name], "times", under=TIMES_SMALL),
+        )
+    ]
+
+
+def archiving(world: World, engine: str, scale: float) -> list[Figure]:
+    """A running relay archives a million rows of 256 bytes, against delivering 200,000."""
+    delivery = Pipeline(world, engine).drain(Workload(_scaled(200_000, scale)))
+    rate, memory = archive(world, engine, _scaled(1_000_000, scale))
+    return [
+        Figure("delivery", delivery, "msg/s"),
+        Figure("archiving", rate, "rows/s"),
+        Figure("ratio", rate / delivery, "times", at_least=1),
+        Figure("relay's peak memory", memory, "MiB", under=MEMORY_MIB),
+    ]
+
+
 _RECONCILING = (reconcile, reconcile_large, reconcile_third)
-_ANY_ENGINE = (drain, shared_keys, backlog, old_transaction, *_RECONCILING)
+_ANY_ENGINE = (drain, shared_keys, backlog, old_transaction, *_RECONCILING, history, archiving)
 _POSTGRES_ONLY = (to_kafka, through_kafka, kafka_backlog)
 CASES: dict[str, Callable[[World, str, float], list[Figure]]] = {
     case.__name__.replace("_", "-"): case for case in (*_ANY_ENGINE, *_POSTGRES_ONLY)

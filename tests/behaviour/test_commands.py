@@ -1,13 +1,20 @@
 """send, status, list, show, retry and discard."""
 
+import os
+import pty
+import re
+import select
+
 import pytest
 
-from tests.harness.waiting import wait_until_equal
+from tests.harness.history import fill
+from tests.harness.waiting import PATIENCE, wait_until_equal
+from tests.harness.webhook import Reply, always
 
 MESSAGE = {
     *("id", "message_id", "source", "topic", "key", "type", "destination", "status", "attempts"),
     *("generation", "discard", "created_at", "updated_at", "next_attempt_at", "last_error"),
-    "place",
+    *("place", "archived"),
 }
 
 
@@ -58,6 +65,7 @@ def test_status_counts_both_sides(stuck):
         "patient",
     )
     assert present(topic["counts"]) == {"DEAD": 1, "SENT": 2, "CONFIRMED": 1}
+    assert topic["estimated"] is False
     assert topic["owner"]
     assert 0 <= topic["oldest_seconds"] < 120
     assert [e["count"] for e in topic["errors"] if "is_sound" in e["error"]] == [1]
@@ -97,6 +105,10 @@ def test_show_tells_the_story_on_both_sides(stuck):
     dead = relay.json("show", 1)
     assert set(dead) >= MESSAGE
     assert (dead["payload"], dead["status"], dead["waits_for"]) == ('{"n": 1}', "DEAD", None)
+    assert {step["side"] for step in dead["timeline"]} == {"outbox", "inbox"}
+    times = [step["at"] for step in dead["timeline"] if step["at"]]
+    assert times == sorted(times)
+    assert times[0] == dead["created_at"]
     assert dead["behind"] == {"count": 2, "ids": [2, 3]}
     assert (dead["receiver"]["name"], dead["receiver"]["status"]) == ("patient", "dead")
     assert "is_sound" in dead["receiver"]["reason"]
@@ -143,20 +155,63 @@ def test_retry_cuts_a_long_wait_short(world):
 
 def test_bad_usage_exits_2(world):
     relay, _ = world.hooked()
+    for usage in ["frobnicate", "retry", "discard", "retry --reason why", "show abc"]:
+        assert relay.cli(*usage.split(), expect=2), usage
     for usage in [
-        "frobnicate",
-        "retry",
-        "discard",
-        "show abc",
         "list --status ALIVE",
         "list --since yesterday",
         "list --limit -1",
+        "retry --until 2026-13-45",
+        "audit --limit none",
     ]:
-        assert relay.cli(*usage.split(), expect=2), usage
+        assert usage.split()[1] in relay.cli(*usage.split(), expect=2), usage
 
 
 def test_text_output_cannot_be_steered_by_a_message(world):
-    relay, _ = world.hooked()
-    row = relay.db.send("\x1b[2J", "\x1b[2J", msg_type="\x1b[2J")
-    relay.db.wait_status(row, "DEAD")
-    assert "\x1b" not in relay.cli("list") + relay.cli("show", row) + relay.cli("status")
+    steering = "\x1b[2J\x9b2J\r\x07"
+    relay, _ = world.hooked(script=always(Reply(422, steering.encode())))
+    rows = [relay.db.send(steering, steering, msg_type=steering), relay.db.send("a", 1)]
+    relay.db.wait_counts(DEAD=2)
+    said = "".join(relay.cli("show", row) for row in rows) + relay.cli("list") + relay.cli("status")
+    said += relay.cli("discard", "--key", steering, "--reason", steering) + relay.cli("audit")
+    assert "2J" in said
+    assert not set("\x1b\x9b\x07") & set(said + relay.log)
+
+
+def test_large_settled_counts_are_marked_as_estimates_and_unsettled_ones_stay_exact(world, engine):
+    relay = world.relay(engine, {"webhook": world.webhook().url})
+    fill(relay.db, 7, "DEAD")
+    fill(relay.db, 60_000, "CONFIRMED")
+    fill(relay.db, 5, "PENDING")
+    (topic,) = relay.json("status")["outbox"]
+    assert topic["estimated"] is True
+    wanted = {"DEAD": 7, "PENDING": 5, "CONFIRMED": pytest.approx(60_000, rel=0.2)}
+    assert present(topic["counts"]) == wanted
+    assert re.search(r" 5 +0 +~\d+ +7 ", relay.cli("status"))
+
+
+@pytest.mark.parametrize(
+    ("usage", "status"),
+    [
+        ("retry --topic orders", "DEAD"),
+        ("discard --topic orders", "DEAD"),
+        ("replay --topic orders", "CONFIRMED"),
+        ("archive", "CONFIRMED"),
+    ],
+)
+def test_bulk_change_shows_its_progress_on_a_terminal_only(world, usage, status):
+    quiet, watched = (world.relay("sqlite", {"webhook": world.webhook().url}) for _ in range(2))
+    for relay in (quiet, watched):
+        fill(relay.db, 3000, status, days_ago=10)
+    result = quiet.background(*usage.split()).json()
+    assert 3000 in result.values()
+    assert not re.search(rb"[\r\x1b]", quiet.path.with_suffix(".log").read_bytes())
+
+    ours, theirs = pty.openpty()
+    try:
+        assert watched.background(*usage.split(), errors=theirs).json() == result
+        assert select.select([ours], [], [], PATIENCE)[0], "nothing was drawn"
+        assert re.search(rb"\r[^\n]*\d", os.read(ours, 65536))
+    finally:
+        os.close(ours)
+        os.close(theirs)

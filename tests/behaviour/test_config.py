@@ -1,5 +1,7 @@
 """A config mistake exits 2 with file, line and the likely fix."""
 
+import re
+
 import pytest
 
 from tests.harness.peer import SECRET, Peer, event
@@ -50,6 +52,41 @@ def test_mistake_is_located_and_explained(tmp_path, mistake):
     assert f"redoubt.toml:{line}:" in said
     assert "hunter2" not in said
     assert not (tmp_path / "tenant.db").exists()
+
+
+ADMIN = '[admin]\nlisten = "127.0.0.1:7470"\n'
+ROBOT = '[[alerts]]\nurl = "http://127.0.0.1/hunter2"\n'
+
+# What is added to the file, and a word of the fix.
+MISTAKES_IN_OPERATING = {
+    "open port without a token": ('[admin]\nlisten = "0.0.0.0:7470"', "token"),
+    "admin without a port": ('[admin]\nlisten = "127.0.0.1"', "listen"),
+    "misspelt token": (ADMIN + 'tokn = "hunter2"', "token"),
+    "empty token": (ADMIN + 'token = ""', "token"),
+    "reader without a token": (ADMIN + f'read_token = "{"hunter2" * 5}"', "token"),
+    "equal tokens": (ADMIN + f'token = "{"hunter2" * 5}"\nread_token = "{"hunter2" * 5}"', "token"),
+    "unknown channel": (ROBOT + 'kind = "dingtak"', "dingtalk"),
+    "channel without a kind": (ROBOT, "kind"),
+    "channel without a URL": ('[[alerts]]\nkind = "slack"', "url"),
+    "bad channel URL": ('[[alerts]]\nkind = "slack"\nurl = "hooks/hunter2"', "http"),
+    "secret that signs nothing": (ROBOT + 'kind = "wecom"\nsecret = "hunter2"', "secret"),
+    "bad webhook secret": (ROBOT + 'kind = "webhook"\nsecret = "hunter2"', "whsec_"),
+    "backlog of none": ("backlog_alert = { count = 0 }", "count"),
+    "misspelt retention": ('[retention]\narchive_afer = "7d"', "archive_after"),
+    "retention in words": ('[retention]\ninbox = "forever"', "never"),
+}
+
+
+@pytest.mark.parametrize("mistake", MISTAKES_IN_OPERATING)
+def test_mistake_in_admin_alerts_or_retention_is_located_and_explained(tmp_path, mistake):
+    text, fix = MISTAKES_IN_OPERATING[mistake]
+    (tmp_path / "redoubt.toml").write_text(GOOD + text)
+    said = command("migrate", cwd=tmp_path, expect=2).stderr  # which neither listens nor calls
+    place = re.search(r"redoubt.toml:(\d+):", said)
+    assert place, said
+    assert int(place[1]) > len(GOOD.splitlines()), said
+    assert fix in said[place.end() :], said
+    assert "hunter2" not in said
 
 
 def test_missing_config_names_init(tmp_path):

@@ -1,12 +1,14 @@
 """What the application meets when it writes to the outbox."""
 
 import random
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.harness.database import Error, spread
+from tests.harness.waiting import wait_for
 
 UNUSED = {"webhook": "http://127.0.0.1/never-called"}
 
@@ -54,9 +56,14 @@ def test_inserts_do_not_wait_for_a_delivery_that_hangs(world, engine):
 @pytest.mark.promise_never_held_up
 @pytest.mark.promise_in_order
 def test_busy_writers_meet_no_deadlock_or_lock_timeout(world, server_engine):
-    """Eight writers at REPEATABLE READ on MySQL, two relays, and a nearly empty outbox."""
-    relay, receiver = world.pair(server_engine)
-    world.twin(relay).start()
+    """Eight writers at REPEATABLE READ on MySQL, two relays, and an outbox archived at once."""
+    receiver = world.receiver("sqlite")
+    relay = world.relay(
+        server_engine, {"receiver": receiver.url}, retention={"archive_after": "1s"}
+    )
+    for instance in (receiver, relay, world.twin(relay)):
+        instance.start()
+    enough = threading.Event()
     db = relay.db
     db.execute("CREATE TABLE orders (k VARCHAR(8) PRIMARY KEY, n INTEGER)")
     for key in range(4):
@@ -67,16 +74,26 @@ def test_busy_writers_meet_no_deadlock_or_lock_timeout(world, server_engine):
             session.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ")
             session.execute("SET innodb_lock_wait_timeout = 2")
         chance = random.Random(seed)
-        for _ in range(60):
+        while not enough.is_set():
             key = f"k{chance.randrange(4)}"
             with session.transaction():
                 session.execute("UPDATE orders SET n = n + 1 WHERE k = ?", key)
                 session.send(key, session.value("SELECT n FROM orders WHERE k = ?", key))
                 time.sleep(chance.random() / 200)  # so that commits overtake each other
 
+    def archived():
+        relay.cli("archive")  # beside the relays' own chore
+        return db.value("SELECT COUNT(*) FROM redoubt_archive")
+
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(write, range(8), [db.session() for _ in range(8)]))
-    db.wait_counts(CONFIRMED=480)
+        writers = [pool.submit(write, seed, db.session()) for seed in range(8)]
+        try:
+            wait_for(lambda: any(w.done() for w in writers) or archived() >= 300, "archiving")
+        finally:
+            enough.set()
+    for writer in writers:
+        writer.result()
+    wait_for(lambda: set(db.counts()) <= {"CONFIRMED"}, "all to settle")
     totals = db.rows("SELECT k, n FROM orders")
     assert receiver.db.effects_by_key() == {key: list(range(1, n + 1)) for key, n in totals}
 

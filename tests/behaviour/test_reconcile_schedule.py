@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 
 from tests.harness.mirror import Gate, Mirror, counts, key, runs
+from tests.harness.robots import Pager
 from tests.harness.waiting import stays_equal, wait_for, wait_until_equal
 
 EPOCH = date(1970, 1, 1)
@@ -102,6 +103,18 @@ def test_schedule_can_be_off(world):
     schedule.cover_until(3)
     mirror.start()
     stays_equal(schedule.runs, [], seconds=1)
+
+
+def test_summary_and_missed_days_are_told_once_by_two_instances(world):
+    mirror = Mirror(world)
+    pager = Pager(world, mirror.relay)
+    Schedule(mirror, PASSED).cover_until(3)
+    mirror.receiver.start()
+    for instance in (mirror.relay, world.twin(mirror.relay)):
+        instance.launch()
+    pager.wait("alert", "redoubt reconcile --list")
+    assert pager.wait("info", "redoubt reconcile --show")["text"].startswith("[tenant] INFO")
+    stays_equal(pager.kinds, ["alert", "info"], seconds=1)
 
 
 def test_scheduled_run_keeps_to_max_repairs_and_alerts(world):

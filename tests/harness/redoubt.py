@@ -24,18 +24,27 @@ def toml(config: Mapping[str, Any]) -> str:
 def _toml_lines(table: Mapping[str, Any], path: str) -> Iterator[str]:
     named = {k if re.fullmatch(r"[\w-]+", k) else json.dumps(k): v for k, v in table.items()}
     for key, value in named.items():
-        if value is not None and not isinstance(value, dict):
+        if value is not None and not isinstance(value, dict) and not _are_tables(value):
             yield f"{key} = {json.dumps(value, ensure_ascii=False)}"
     for key, value in named.items():
         if isinstance(value, dict):
             yield f"[{path}{key}]"
             yield from _toml_lines(value, f"{path}{key}.")
+        elif _are_tables(value):
+            for each in value:
+                yield f"[[{path}{key}]]"
+                yield from _toml_lines(each, f"{path}{key}.")
+
+
+def _are_tables(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(each, dict) for each in value)
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     """None of the caller's settings for Redoubt, its databases or colour."""
     kept = {k: v for k, v in os.environ.items() if k in ("PATH", "TMPDIR") or "SAN_OPTIONS" in k}
-    return kept | dict(extra or {})
+    # No test needs the system's authorities, and each MySQL connection would load them all.
+    return kept | {"SSL_CERT_FILE": os.devnull} | dict(extra or {})
 
 
 def command(

@@ -85,8 +85,9 @@ class World:
     def twin(self, instance: Redoubt) -> Redoubt:
         """Another instance on the same database, not started."""
         config = copy.deepcopy(instance.config)
-        if "listen" in config:
-            config["listen"] = f"{HOST}:{self.port()}"
+        for table in (config, config.get("admin", {})):
+            if "listen" in table:
+                table["listen"] = f"{HOST}:{self.port()}"
         return self.redoubt(config["name"], instance.db, **config)
 
     # Migrated, not started.
