@@ -45,7 +45,7 @@ function summary(context, story) {
     ["Type", story.type],
     ["From", story.source],
     ["To", story.destination],
-    ["At the receiver", receiver?.status && badge(receiver.status)],
+    ["At the receiver", receiver?.status && badge(receiver.status.toUpperCase())],
     ["Waits in", story.place],
     ["Attempts", number(story.attempts)],
     ["Created", time(story.created_at)],
@@ -68,7 +68,7 @@ function timeline({ timeline }) {
   const items = timeline.map(({ at, side, event }) =>
     h(
       "li",
-      { class: `${side}${at ? "" : " undated"}` },
+      { class: `${side}${at && Date.parse(at) <= Date.now() ? "" : " to-come"}` },
       h("p", {}, event),
       h(
         "small",

@@ -1,7 +1,7 @@
 // One uPlot chart, with a line for each topic.
 
 import { h } from "../dom.js";
-import { localTime } from "../format.js";
+import { duration, localTime, shortNumber } from "../format.js";
 
 // These read well on both themes.
 const INK = "#7f889b";
@@ -10,8 +10,33 @@ const HEIGHT = 160;
 
 /** @typedef {{label: string, colour: string, values: (number | null)[]}} Line */
 
-/** @param {Line[]} lines @param {(value: number) => string} format @param {boolean} whole @returns {Omit<uPlot.Options, "width">} */
-function options(lines, format, whole) {
+/** @typedef {{format: (value: number) => string, scale: uPlot.Scale, ticks?: uPlot.Axis}} Unit */
+
+/** @type {uPlot.Scale} */
+const FROM_ZERO = { range: (_, __, most) => [0, most > 0 ? most * 1.1 : 1] };
+const WHOLE_STEPS = Array.from(
+  { length: 27 },
+  (_, n) => [1, 2, 5][n % 3] * 10 ** Math.floor(n / 3),
+);
+const DURATIONS = [0.001, 0.01, 0.1, 1, 10, 120, 1800, 21_600, 259_200];
+
+/** @satisfies {Record<string, Unit>} */
+export const UNITS = {
+  rate: { format: shortNumber, scale: FROM_ZERO },
+  count: { format: shortNumber, scale: FROM_ZERO, ticks: { incrs: WHOLE_STEPS } },
+  // Logarithmic, or one message that was held for minutes would flatten all the rest.
+  seconds: {
+    format: duration,
+    scale: { distr: 3, range: (_, __, most) => [DURATIONS[0], Math.max(most * 2, 1)] },
+    ticks: {
+      splits: (_, __, ___, most) => DURATIONS.filter((tick) => tick <= most),
+      filter: (_, ticks) => ticks,
+    },
+  },
+};
+
+/** @param {Line[]} lines @param {Unit} unit @returns {Omit<uPlot.Options, "width">} */
+function options(lines, { format, scale, ticks }) {
   const font = `11px ${getComputedStyle(document.body).fontFamily}`;
   const axis = { stroke: INK, font, ticks: { show: false } };
   /** @param {number} seconds */
@@ -21,20 +46,18 @@ function options(lines, format, whole) {
     const shown = index === null ? plot.data[series].at(-1) : atCursor;
     return shown === null || shown === undefined ? "–" : format(shown);
   };
-  const steps = [0, 1, 2, 3, 4, 5, 6, 7, 8].flatMap((power) =>
-    [1, 2, 5].map((n) => n * 10 ** power),
-  );
   return {
     height: HEIGHT,
     padding: [8, 12, 0, 0],
     cursor: { y: false, drag: { x: false }, sync: { key: "overview", scales: ["x", null] } },
     legend: { markers: { width: 0, fill: (_, series) => lines[series - 1]?.colour } },
-    scales: { y: { range: (_, __, most) => [0, most > 0 ? most * 1.1 : 1] } },
+    scales: { y: scale },
     axes: [
       {
         ...axis,
         size: 28,
-        space: 72,
+        space: 52,
+        incrs: [2, 10, 30, 60, 120, 300],
         grid: { show: false },
         values: (_, times, __, ___, step) => times.map((t) => clock(t).slice(0, step < 60 ? 8 : 5)),
       },
@@ -43,8 +66,8 @@ function options(lines, format, whole) {
         size: 54,
         space: 28,
         grid: GRID,
-        ...(whole && { incrs: steps }),
-        values: (_, ticks) => ticks.map((tick) => (tick ? format(tick) : "0")),
+        ...ticks,
+        values: (_, values) => values.map(format),
       },
     ],
     series: [
@@ -70,12 +93,8 @@ function lonePoints(plot, series) {
   return [...values.keys()].filter((index) => has(index) && !has(index - 1) && !has(index + 1));
 }
 
-/**
- * @param {AbortSignal} signal
- * @param {(value: number) => string} format
- * @param {{whole?: boolean}} kind Whether the values are whole numbers.
- */
-export function chart(signal, format, { whole = false } = {}) {
+/** @param {AbortSignal} signal @param {Unit} unit */
+export function chart(signal, unit) {
   const element = h("div", { class: "chart" });
   /** @type {uPlot | undefined} */
   let plot;
@@ -97,11 +116,7 @@ export function chart(signal, format, { whole = false } = {}) {
     const wanted = lines.map((line) => line.label + line.colour).join();
     if (plot && wanted === drawn) return plot.setData(data);
     plot?.destroy();
-    plot = new uPlot(
-      { ...options(lines, format, whole), width: element.clientWidth },
-      data,
-      element,
-    );
+    plot = new uPlot({ ...options(lines, unit), width: element.clientWidth }, data, element);
     drawn = wanted;
   }
 

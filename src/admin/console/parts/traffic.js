@@ -4,9 +4,9 @@
 
 import { get } from "../api.js";
 import { h, patch } from "../dom.js";
-import { duration, shortNumber, sum } from "../format.js";
+import { sum } from "../format.js";
 import { poll } from "../poll.js";
-import { chart } from "./chart.js";
+import { chart, UNITS } from "./chart.js";
 import { card, faint } from "./text.js";
 
 const COLOURS = [
@@ -30,9 +30,9 @@ function busiest(topics) {
 
 /** @param {Context} context */
 export function traffic({ side, signal }) {
-  const throughput = chart(signal, shortNumber);
-  const latency = chart(signal, duration);
-  const backlog = chart(signal, shortNumber, { whole: true });
+  const throughput = chart(signal, UNITS.rate);
+  const latency = chart(signal, UNITS.seconds);
+  const backlog = chart(signal, UNITS.count);
   const note = h("span", { class: "faint" }, "Loading…");
   const choice = h("select", { "aria-label": "Topic in the charts", onchange: draw });
   const percentile = h(
