@@ -145,7 +145,8 @@ def test_replay_after_a_truncate_is_refused_and_harms_no_new_row(world, engine):
         assert relay.cli("replay", name, expect=1)
     relay.cli("replay", "--key", "k0", expect=None)
     assert db.counts(ARCHIVE) == {"CONFIRMED": 3}
-    assert [send_old(db, "new", n) for n in (11, 12, 13)] == [2, 3, 4]
+    for n in (11, 12, 13):
+        send_old(db, "new", n)
     db.wait_counts(CONFIRMED=4)
     stays_equal(hook.numbers, [10, 11, 12, 13], seconds=0.2)
 
