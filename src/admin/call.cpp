@@ -146,7 +146,7 @@ void Call::audit() {
   write_next(cut(entries, limit), [&] { return std::to_string(entries.back().id); });
   // A change may have been filtered by a part of an error.
   for (store::AuditEntry& entry : entries) {
-    const std::size_t at = entry.target.find("--error ");
+    const std::size_t at = std::min(entry.target.find("--cause "), entry.target.find("--error "));
     if (sight_ == ops::Sight::masked && at != std::string::npos)
       entry.target.erase(at).append("--error (hidden)");
   }

@@ -92,6 +92,10 @@ std::vector<std::string> Parameters::ids(std::string_view name) {
 Parameters Parameters::object(std::string_view name) {
   const std::string value = take(name).value_or("{}");
   if (json::View(value).type() != json::Type::object) refuse(name, "it must be a JSON object");
+  for (const auto& [member, content] : json::View(value).members()) {
+    if (content.type() == json::Type::null)
+      refuse(member, "null would match everything; leave it out to mean that");
+  }
   return of_body(value);
 }
 

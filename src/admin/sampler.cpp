@@ -5,6 +5,7 @@
 #include "reconcile/report.hpp"
 #include "store/leases.hpp"
 #include "store/marks.hpp"
+#include "store/outbox.hpp"
 
 namespace redoubt::admin {
 namespace {
@@ -134,8 +135,7 @@ void Sampler::sample_last_run(Gauges& gauges) const {
   }
 }
 
-Duration Sampler::step() try {
-  const Instant began = site_.seams.clock.steady();
+void Sampler::sample_all() {
   Gauges gauges;
   for (const Side side : site_.sides()) sample(side, gauges);
   if (site_.config.is_relay()) {
@@ -143,12 +143,24 @@ Duration Sampler::step() try {
     sample_last_run(gauges);
   }
   site_.metrics.set("database", std::move(gauges));
+}
+
+Duration Sampler::step() try {
+  const Instant began = site_.seams.clock.steady();
+  if (pace_.due(began)) {
+    sample_all();
+    // A long backlog is slow to count, and delivery needs the database more.
+    const Instant ended = site_.seams.clock.steady();
+    pace_.ran(ended, ended, std::min<Duration>((ended - began) * 20, 30s), 0);
+  } else {
+    std::ignore = store::Outbox(session_).now();
+  }
   answers_ = true;
-  // A long backlog is slow to count, and delivery needs the database more.
-  return std::max<Duration>(1s, (site_.seams.clock.steady() - began) * 20);
-} catch (const db::Error&) {
-  answers_ = false;
+  return 1s;
+} catch (const db::Error& error) {
+  if (error.kind == db::Error::Kind::away) answers_ = false;
   site_.metrics.set("database", {});
+  pace_ = {};
   throw;
 }
 

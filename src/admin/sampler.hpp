@@ -27,12 +27,14 @@ class Sampler final : public Loop {
  private:
   using Gauges = std::vector<metrics::Gauge>;
 
+  void sample_all();
   void sample(Side side, Gauges& gauges);
   void sample_leases(Gauges& gauges) const;
   void sample_last_run(Gauges& gauges) const;
 
   const Site& site_;
   store::Session session_;
+  Pace pace_;
   std::array<Series, 2> series_;
   std::atomic<bool> answers_ = false;
 };

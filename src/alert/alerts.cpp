@@ -66,17 +66,19 @@ void Alerts::one_of_many(const std::string& group, const std::string& text,
 void Alerts::dead(Side side, const std::string& topic, MessageId id, const std::string& cause) {
   const std::string subject =
       fmt::format("dead {} {} {}", side_names.of(side), topic, cause_of(cause));
+  // A process may have both sides, and each has a row of that id.
+  const std::string_view flag = side == Side::inbox ? " --inbox" : "";
   const std::string text = fmt::format(
-      "topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}`, "
-      "then `redoubt retry {1}`, or at the source `redoubt discard {1}`",
-      topic, id.row, cause);
+      "topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}{3}`, "
+      "then `redoubt retry {1}{3}`, or at the source `redoubt discard {1}`",
+      topic, id.row, cause, flag);
   const std::scoped_lock lock(mutex_);
   if (std::ranges::find(news_, subject, &Notice::subject) == news_.end())
     add_news({.subject = subject, .text = text});
   one_of_many(
       subject, text,
-      fmt::format("more DEAD in topic {0}: {1}. See `redoubt list --topic {0} --status DEAD`",
-                  topic, cause));
+      fmt::format("more DEAD in topic {0}: {1}. See `redoubt list --topic {0} --status DEAD{2}`",
+                  topic, cause, flag));
 }
 
 void Alerts::set_aside(const std::string& kafka_topic, const std::string& cause) {

@@ -23,13 +23,26 @@ void Channels::count(const Queue& queue, const char* result, std::size_t notices
 void Channels::tell(Notice notice) {
   notice.time = seams_.clock.wall();
   const std::scoped_lock lock(mutex_);
+  dropped_.erase(notice.subject);
   for (Queue& queue : queues_) {
     queue.waiting.push_back(notice);
-    if (queue.waiting.size() <= limits::queued_alerts) continue;
-    queue.waiting.erase(queue.waiting.begin() + static_cast<std::ptrdiff_t>(queue.sending));
-    count(queue, "dropped", 1);
+    if (queue.waiting.size() > limits::queued_alerts) drop(queue, queue.sending);
   }
   bell()->ring();
+}
+
+void Channels::drop(Queue& queue, std::size_t index) {
+  if (dropped_.size() < limits::open_alerts) dropped_.insert(queue.waiting[index].subject);
+  queue.waiting.erase(queue.waiting.begin() + static_cast<std::ptrdiff_t>(index));
+  count(queue, "dropped", 1);
+}
+
+Channels::Fate Channels::fate_of(const std::string& subject) {
+  const std::scoped_lock lock(mutex_);
+  for (const Queue& queue : queues_) {
+    if (std::ranges::count(queue.waiting, subject, &Notice::subject) > 0) return Fate::waiting;
+  }
+  return dropped_.contains(subject) ? Fate::dropped : Fate::sent;
 }
 
 bool Channels::has_unsent() {
@@ -56,9 +69,7 @@ void Channels::hear(const Answered& answered) {
     wait = std::max({wait, probe_wait(queue.failures++, seams_.random),
                      answered.failure->retry_after.value_or(0s)});
     const Timestamp too_old = seams_.clock.wall() - limits::alert_patience;
-    count(queue, "dropped", std::erase_if(queue.waiting, [&](const Notice& notice) {
-            return notice.time < too_old;
-          }));
+    while (!queue.waiting.empty() && queue.waiting.front().time < too_old) drop(queue, 0);
   }
   queue.next = seams_.clock.steady() + wait;
 }

@@ -21,6 +21,9 @@ class Channels final : public Loop {
   // Thread-safe, and returns at once.
   void tell(Notice notice);
   [[nodiscard]] bool has_unsent();
+  enum class Fate : std::uint8_t { waiting, sent, dropped };
+  // Of the last notice on that subject, at the channel where it fared worst.
+  [[nodiscard]] Fate fate_of(const std::string& subject);
 
   [[nodiscard]] std::string_view name() const override { return "channels"; }
   Duration step() override;
@@ -40,6 +43,7 @@ class Channels final : public Loop {
   };
 
   void hear(const Answered& answered);
+  void drop(Queue& queue, std::size_t index);
   void count(const Queue& queue, const char* result, std::size_t notices);
 
   std::string source_;
@@ -47,6 +51,7 @@ class Channels final : public Loop {
   metrics::Metrics& metrics_;
   std::mutex mutex_;
   std::vector<Queue> queues_;
+  std::set<std::string> dropped_;  // subjects
   Mailbox<Answered> answered_{*this};
   std::optional<Instant> draining_since_;
 };

@@ -30,11 +30,27 @@ Herald::Herald(const config::Config& config, const peer::Seams& seams, store::Se
   alerts.ring_for_news(bell());
 }
 
+void Herald::tell(const Notice& notice) {
+  sending_.insert(notice.subject);
+  channels_.tell(notice);
+}
+
+// One that is no longer being sent, and was not sent, is taken up again by whoever looks next.
+void Herald::note_fates() {
+  std::erase_if(sending_, [&](const std::string& subject) {
+    const Channels::Fate fate = channels_.fate_of(subject);
+    if (fate != Channels::Fate::dropped)
+      board_.set_sending(subject, fate == Channels::Fate::waiting);
+    return fate != Channels::Fate::waiting;
+  });
+}
+
 void Herald::pass_on(const Notice& notice) {
   if (notice.kind == Notice::Kind::alert) {
     board_.see(notice.subject);
-    if (board_.post(notice.subject, notice.text) && !told_alone_.contains(notice.subject))
-      channels_.tell(notice);
+    if (!board_.post(notice.subject, notice.text)) return;
+    sending_.insert(notice.subject);
+    if (!told_alone_.contains(notice.subject)) channels_.tell(notice);
   } else {
     board_.unsee(notice.subject);
     const bool told = told_alone_.erase(notice.subject) > 0;
@@ -46,8 +62,8 @@ void Herald::pass_on_dead(const Notice& notice) {
   const auto causes =
       std::ranges::count(board_.posted(), group_of(notice.subject),
                          [](const store::Trouble& trouble) { return group_of(trouble.subject); });
-  if (causes < limits::alerted_causes && board_.post(notice.subject, notice.text))
-    channels_.tell(notice);
+  if (causes < limits::alerted_causes && board_.post(notice.subject, notice.text)) tell(notice);
+  last_dead_[group_of(notice.subject)] = clock_.steady();
 }
 
 void Herald::pass_on_news() {
@@ -75,18 +91,22 @@ void Herald::pass_on_news() {
 void Herald::follow_dead(const std::string& group, const std::vector<store::Trouble>& troubles) {
   const std::string topic = group.substr(group.rfind(' ') + 1);
   const Side side = group.starts_with("dead outbox") ? Side::outbox : Side::inbox;
-  // The alert comes a moment before its row is written.
-  if (std::ranges::min(troubles, {}, &store::Trouble::age).age < 2s) return;
+  Instant& last_dead = last_dead_.try_emplace(group, clock_.steady()).first->second;
   const store::Trouble& first = troubles.front();
   if (const std::int64_t dead = store::Search(session_, side).dead(topic); dead > 0) {
-    if (dead < first.told * 10 || !board_.retell(first, dead)) return;
+    last_dead = clock_.steady();
+    const bool is_fresh = clock_.wall() - first.since < 2s;  // they may still be dying
+    if (is_fresh || dead < first.told * 10 || !board_.retell(first, dead)) return;
     channels_.tell({.subject = first.subject,
                     .text = fmt::format(
                         "topic {0} now has {1} DEAD messages. `redoubt status` has the causes; "
-                        "after a fix, `redoubt retry --topic {0}`",
-                        topic, dead)});
+                        "after a fix, `redoubt retry --topic {0}{2}`",
+                        topic, dead, side == Side::inbox ? " --inbox" : "")});
     return;
   }
+  // An alert comes a moment before its row is written, and a retry may die again.
+  if (clock_.steady() - last_dead < 2s) return;
+  last_dead_.erase(group);
   // Whoever takes the first down speaks for them all.
   if (!board_.take_down(first.subject)) return;
   for (const store::Trouble& trouble : troubles) board_.take_down(trouble.subject);
@@ -107,33 +127,45 @@ void Herald::look_over() {
     alerts_.speak_for_database(std::ranges::count(all, owner_, &store::Lease::owner) > 0);
   }
   for (const Notice& notice : alerts_.still_open()) pass_on(notice);
+  note_fates();
 
   std::map<std::string, std::vector<store::Trouble>> dead;
   const std::vector<store::Trouble> posted = board_.posted();
-  if (!posted.empty()) board_.forget_unseen(3 * term_);
+  // After a start or an outage, every instance needs time to meet its troubles again.
+  if (!reached_since_) reached_since_ = clock_.steady();
+  const bool has_settled = clock_.steady() - *reached_since_ > 3 * term_;
+  if (!posted.empty() && has_settled) board_.forget_unseen(3 * term_);
   for (const store::Trouble& trouble : posted) {
+    if (trouble.unsent_for > 2 * term_ && board_.adopt_unsent(trouble.subject, 2 * term_)) {
+      tell({.subject = trouble.subject, .text = trouble.text});
+    }
     if (is_about_dead(trouble.subject)) {
       dead[group_of(trouble.subject)].push_back(trouble);
-    } else if (board_.take_down(trouble.subject)) {
+    } else if (has_settled && board_.take_down(trouble.subject)) {
       const std::string text = "no instance sees this any more: " + trouble.text;
       log::info("RESOLVED {}", text);
       channels_.tell({.kind = Notice::Kind::resolved, .subject = trouble.subject, .text = text});
     }
   }
+  std::erase_if(last_dead_, [&](const auto& entry) { return !dead.contains(entry.first); });
   for (const auto& [group, troubles] : dead) follow_dead(group, troubles);
 }
 
-Duration Herald::step() {
+Duration Herald::step() try {
   pass_on_news();
   if (const Instant began = clock_.steady(); pace_.due(began)) {
     look_over();
-    pace_.ran(began, clock_.steady(), std::min<Duration>(term_ / 4, 2s), 4);
+    pace_.ran(began, clock_.steady(), std::min<Duration>(term_ / 4, 2s), 0);
   }
   return std::max<Duration>(pace_.next() - clock_.steady(), 0s);
+} catch (const db::Error&) {
+  reached_since_.reset();
+  throw;
 }
 
 bool Herald::drain() {
   pass_on_news();
+  note_fates();
   if (!channels_.empty()) store::Leases(session_).release({lease_name}, owner_);
   return true;
 }

@@ -20,6 +20,8 @@ class Herald final : public Loop {
   void pass_on(const Notice& notice);
   void pass_on_dead(const Notice& notice);
   void pass_on_news();
+  void tell(const Notice& notice);
+  void note_fates();
   void look_over();
   void follow_dead(const std::string& group, const std::vector<store::Trouble>& troubles);
 
@@ -31,6 +33,9 @@ class Herald final : public Loop {
   Alerts& alerts_;
   Channels& channels_;
   Pace pace_;
+  std::optional<Instant> reached_since_;  // the database, without a break
+  std::set<std::string> sending_;
+  std::map<std::string, Instant> last_dead_;  // by side and topic: when there last was one
   std::set<std::string> told_alone_;  // while the database could not say whether another had
 };
 

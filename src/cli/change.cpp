@@ -27,10 +27,11 @@ int report(const Options& options, const ops::Changed& changed, std::string_view
     print(fmt::format("Would {} {}. Nothing was changed.", verb,
                       counted(changed.matched, "message")));
   } else if (verb == "replay" && changed.changed < changed.matched) {
-    fmt::print(stderr,
-               "redoubt: {} of {} were replayed. An archived message cannot be once a TRUNCATE has "
-               "restarted the outbox's ids\n",
-               changed.changed, changed.matched);
+    fmt::print(
+        stderr,
+        "redoubt: {} of {} were replayed. It stops at an archived message, once a TRUNCATE has "
+        "restarted the outbox's ids\n",
+        changed.changed, changed.matched);
   } else if (changed.changed == 0) {
     const bool only_dead =
         verb == "retry" && options.ids.empty() && !options.filter.contains("status");

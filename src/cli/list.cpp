@@ -61,8 +61,8 @@ void print_story(const ops::Story& whole, const config::Config& config) {
   print();
   print_table(lines);
   if (row.status != "DEAD" || row.discard) return;
-  print(fmt::format("\nAfter a fix, `redoubt retry {0}`. To drop it, `redoubt discard {0}`{1}.",
-                    row.id.row, row.source ? " at the source" : ""));
+  print(fmt::format("\nAfter a fix, `redoubt retry {0}{2}`. To drop it, `redoubt discard {0}`{1}.",
+                    row.id.row, row.source ? " at the source" : "", row.source ? " --inbox" : ""));
 }
 
 }  // namespace

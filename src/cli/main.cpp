@@ -32,10 +32,22 @@ class Parser {
   }
 
   int dispatch(int argc, char** argv) {
+    const std::vector<std::string_view> words(argv + 1, argv + argc);
+    // An unset shell variable must not make an option swallow the next word, which may be
+    // --dry-run.
+    for (const std::string_view word : words) {
+      if (word.starts_with("--") && word.find('=') + 1 == word.size()) {
+        throw ops::BadRequest(fmt::format("{} has no value; for an empty one, write {} \"\"", word,
+                                          word.substr(0, word.size() - 1)));
+      }
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? 0 : bad_usage;
+    }
+    if (!options_.dry_run && std::ranges::count(words, "--dry-run") > 0) {
+      throw ops::BadRequest("the option before --dry-run has no value; give it one");
     }
     if (chosen_ != nullptr) return chosen_(options_);
     fmt::print(stderr, "{}", app_.help());

@@ -32,8 +32,9 @@ void print_notes(const TopicStatus& topic, Side side) {
   const auto note = [&](const std::string& text, Tone tone) {
     notes.push_back({{}, {text, tone}});
   };
+  const std::string_view flag = side == Side::inbox ? " --inbox" : "";
   if (topic.paused)
-    note(fmt::format("paused; `redoubt resume {}` ends that", topic.topic), Tone::warning);
+    note(fmt::format("paused; `redoubt resume {}{}` ends that", topic.topic, flag), Tone::warning);
   for (const auto& [error, count] : topic.tally.errors) {
     notes.push_back({{fmt::format("{} x", count), Tone::plain, true}, {error}});
   }
@@ -53,7 +54,7 @@ void print_notes(const TopicStatus& topic, Side side) {
     }
   }
   if (topic.count("DEAD") > 0) {
-    note(fmt::format("after a fix: redoubt retry --topic {}", topic.topic), Tone::faint);
+    note(fmt::format("after a fix: redoubt retry --topic {}{}", topic.topic, flag), Tone::faint);
   }
   if (notes.empty()) return;
   print("\n" + paint(topic.topic, Tone::strong));

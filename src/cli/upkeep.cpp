@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <thread>
-
 #include "cli/context.hpp"
 #include "cli/progress.hpp"
 #include "cli/terminal.hpp"
@@ -19,8 +17,7 @@ int archive(const Options& options) {
     for (retention::Pass pass(context.config(), session, options.dry_run); !pass.is_over();) {
       pass.step(counts);
       bar.show("rows:", counts.archived + counts.deleted + counts.purged, 0);
-      // SQLite's other writers get its one lock only in a gap.
-      if (context.config().database.engine == db::Engine::sqlite) std::this_thread::sleep_for(3ms);
+      session.let_others_write();
     }
     return counts.archived + counts.deleted + counts.purged;
   });

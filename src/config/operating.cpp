@@ -74,6 +74,11 @@ Retention read_retention(const Value& value) {
     const auto given = table.find(key);
     if (!given) continue;
     const bool never = given->is(Node::Kind::text) && given->text() == "never";
+    if (!never && given->is(Node::Kind::text) && !parse_duration(given->text())) {
+      given->fail(
+          fmt::format(R"(is {}, which is not a duration; write one such as "30d", or "never")",
+                      given->written()));
+    }
     *age = never ? std::nullopt : std::optional(read_duration(*given, 0s, longest_duration));
   }
   table.finish();

@@ -11,7 +11,7 @@
 namespace redoubt::db {
 namespace {
 
-constexpr std::size_t none = std::string_view::npos;
+constexpr std::size_t nowhere = std::string_view::npos;
 
 [[noreturn]] void malformed(std::string_view cause) {
   throw std::invalid_argument(
@@ -47,7 +47,7 @@ std::string decode(std::string_view text) {
 Url::Host parse_host(std::string_view text) {
   Url::Host host;
   if (text.starts_with('[')) {
-    if (text.find(']') == none) malformed("has a [ without its ]");
+    if (text.find(']') == nowhere) malformed("has a [ without its ]");
     host.name = decode(cut(text, ']').substr(1));
     if (!cut(text, ':').empty()) malformed("has text between ] and the port");
   } else {
@@ -64,7 +64,7 @@ void parse_options(std::string_view query, Url& url) {
   while (!query.empty()) {
     std::string_view value = cut(query, '&');
     if (value.empty()) continue;
-    const bool paired = value.find('=') != none;
+    const bool paired = value.find('=') != nowhere;
     std::string name = decode(cut(value, '='));
     if (!paired || !text::is_topic(name)) malformed("has an option that is not NAME=VALUE");
     if (name == "user") {
@@ -83,7 +83,7 @@ std::string Url::shown() const {
   std::string text = scheme + "://" + (user.empty() ? "" : user + "@");
   for (const Host& host : hosts) {
     if (&host != hosts.data()) text += ',';
-    text += host.name.find(':') == none ? host.name : "[" + host.name + "]";
+    text += host.name.find(':') == nowhere ? host.name : "[" + host.name + "]";
     if (!host.port.empty()) text += ":" + host.port;
   }
   return text::printable(database.empty() ? text : text + "/" + database);
@@ -93,8 +93,8 @@ Url parse_url(std::string scheme, std::string_view after_slashes) {
   Url url{.scheme = std::move(scheme)};
   std::string_view path = cut(after_slashes, '?');
   std::string_view authority = cut(path, '/');
-  if (path.find('@') != none) malformed("has an @ after its first /");
-  if (const std::size_t at = authority.rfind('@'); at != none) {
+  if (path.find('@') != nowhere) malformed("has an @ after its first /");
+  if (const std::size_t at = authority.rfind('@'); at != nowhere) {
     std::string_view login = authority.substr(0, at);
     url.user = decode(cut(login, ':'));
     url.password = Secret(decode(login));

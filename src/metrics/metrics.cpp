@@ -33,6 +33,8 @@ auto& family(Builder builder, prometheus::Registry& registry, Kind kind) {
       .Register(registry);
 }
 
+}  // namespace
+
 // Found once, since a message should cost no look-up by labels.
 struct TypeSeries {
   Labels labels;
@@ -44,8 +46,6 @@ struct TopicSeries {
   std::map<std::string, TypeSeries, std::less<>> types;
   std::array<Latencies, 2> latencies{};  // by side
 };
-
-}  // namespace
 
 struct Metrics::State {
   mutable std::mutex mutex;
@@ -91,8 +91,12 @@ void Metrics::count(Side side, const Message& message, Line line, Outcome outcom
   if (counter == nullptr) {
     Labels labels = series.labels;
     labels["line"] = line_names.of(line);
-    labels["outcome"] = outcome_names.at(end).of(outcome);
-    counter = &state_->counter(outcomes.at(end), labels);
+    // All start at zero together, or rate() would miss the first failures.
+    for (const std::string_view word : outcome_names.at(end).words) {
+      labels["outcome"] = word;
+      prometheus::Counter& made = state_->counter(outcomes.at(end), labels);
+      if (word == outcome_names.at(end).of(outcome)) counter = &made;
+    }
     state_->counter(retries,
                     {{"side", std::string(side_names.of(side))}, {"topic", labels["topic"]}});
   }

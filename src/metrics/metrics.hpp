@@ -31,8 +31,9 @@ struct Gauge {
   double value = 0;  // those with equal labels add up
 };
 
-inline constexpr auto latency_bounds = std::to_array(
-    {0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0, 3600.0});
+inline constexpr auto latency_bounds =
+    std::to_array({0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0, 60.0,
+                   180.0, 600.0, 3600.0});
 using Latencies = std::array<std::int64_t, latency_bounds.size() + 1>;  // messages in each bucket
 
 inline constexpr std::string_view other = "(other)";

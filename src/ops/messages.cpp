@@ -24,7 +24,7 @@ bool applies(Verb verb, Side side, const Listing& row) {
   return !row.discard && row.status != "CONFIRMED" && row.status != "DISCARDED";
 }
 
-std::int64_t perform(const store::Session& session, Verb verb, Side side, const Listings& page) {
+store::Stride perform(const store::Session& session, Verb verb, Side side, const Listings& page) {
   std::vector<store::Cursor> entries;
   std::vector<MessageId> ids;
   store::Outbox::Ids rows;
@@ -33,10 +33,10 @@ std::int64_t perform(const store::Session& session, Verb verb, Side side, const 
     ids.push_back(listing.id);
     rows.push_back(listing.id.row);
   }
-  if (side == Side::inbox) return store::Inbox(session).retry(entries);
+  if (side == Side::inbox) return {store::Inbox(session).retry(entries), true};
   if (verb == Verb::replay) return store::Archive(session).replay(ids);
-  return verb == Verb::retry ? store::Outbox(session).retry(rows)
-                             : store::Outbox(session).discard(rows);
+  const store::Outbox outbox(session);
+  return {verb == Verb::retry ? outbox.retry(rows) : outbox.discard(rows), true};
 }
 
 // A page at a time and oldest first, so that no lock is held long and a key's head comes first.
@@ -128,6 +128,7 @@ Changed change(const store::Session& session, Verb verb, Selection selection, co
     if (std::ranges::find(named, listing.id, &Listing::id) != named.end()) continue;
     (applies(verb, intent.side, listing) ? named : total.passed_over).push_back(std::move(listing));
   }
+  std::ranges::sort(named, {}, &Listing::id);
   const std::int64_t last = search.last_row();  // or it would chase what is written meanwhile
   const auto walk = [&](const std::function<void(const Listings&)>& take) {
     if (!selection.ids.empty()) return take(named);
@@ -150,10 +151,19 @@ Changed change(const store::Session& session, Verb verb, Selection selection, co
                     expected, *selection.at_most));
   }
   audited(session, intent, verb_names.of(verb), as_flags(selection), [&] {
-    walk([&](const Listings& page) {
+    bool going = !intent.dry_run;
+    walk([&](Listings page) {
+      if (!intent.dry_run && selection.at_most) {
+        page.resize(
+            std::min(page.size(), static_cast<std::size_t>(*selection.at_most - total.matched)));
+      }
       total.matched += std::ssize(page);
-      if (!intent.dry_run && !page.empty())
-        total.changed += perform(session, verb, intent.side, page);
+      if (going && !page.empty()) {
+        const store::Stride stride = perform(session, verb, intent.side, page);
+        total.changed += stride.rows;
+        going = stride.more;
+        session.let_others_write();
+      }
       if (progress) progress(total.matched, expected);
     });
     return total.changed;

@@ -59,6 +59,7 @@ store::Filter read_filter(const FilterWords& words, Side side, Timestamp now,
   };
   store::Filter filter{word("topic"), word("key"),   word("type"), word("status"),
                        word("error"), time("since"), time("until")};
+  if (filter.error == "") throw refuse("error", "is part of every error; give some text");
   if (!filter.status) return filter;
   const auto statuses = statuses_of(side);
   const auto status = std::ranges::find(statuses, text::lower(*filter.status), text::lower);

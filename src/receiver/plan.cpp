@@ -14,7 +14,7 @@ namespace {
 
 using store::InboxRow;
 using Status = store::InboxStatus;
-using Kind = config::Handler::Kind;
+using HandlerKind = config::Handler::Kind;
 
 auto state(const InboxRow& row) {
   return std::tuple(row.status, row.handler, row.generation, row.attempts, row.unspent, row.after,
@@ -205,10 +205,11 @@ void Plan::start(InboxRow& row, const Job& job, Route& route) {
   }
   if (snapshot_.paused.contains(row.topic)) {
     row.last_error = fmt::format(
-        "the receiver has paused the topic; `redoubt resume {}` there ends that", row.topic);
+        "the receiver has paused the topic; `redoubt resume {} --inbox` there ends that",
+        row.topic);
     return become(row, Status::stalled);
   }
-  if (route.is(Kind::ignore)) return become(row, Status::applied);
+  if (route.is(HandlerKind::ignore)) return become(row, Status::applied);
   if (is_overtaken(row, job.message)) {
     become(row, Status::applied);
     row.last_error = overtaken;
@@ -222,7 +223,7 @@ void Plan::start(InboxRow& row, const Job& job, Route& route) {
                          ? no_handler(job.message).cause
                          : fmt::format("handler {} is failing: {}", route.name, breaker.cause());
   }
-  if (route.is(Kind::http)) return become(row, Status::queued);
+  if (route.is(HandlerKind::http)) return become(row, Status::queued);
   if (breaker.is_open() && !alone) return become(row, Status::stalled);
   // One slow message may wait for a row's lock, which holds no other key. Many mean a slow handler.
   const int slow_ones = sluggish_.contains(&route) ? sluggish_.at(&route) : 0;
@@ -272,7 +273,7 @@ void Plan::record(InboxRow& row, const Trial& trial, const Route& route) {
   const Duration wait = std::min(probe_wait(row.unspent++, seams_.random),
                                  route.retry.wait(row.attempts + 1, seams_.random));
   if (!in_outage) return become(row, Status::retrying, wait);
-  become(row, route.is(Kind::http) ? Status::queued : Status::stalled);
+  become(row, route.is(HandlerKind::http) ? Status::queued : Status::stalled);
 }
 
 }  // namespace redoubt::receiver

@@ -87,11 +87,12 @@ Verdict Roster::failed(Route& route, const Message& message, const History& hist
   Verdict verdict = route.judge_.failed(message, history, failure, destination_success,
                                         seams_.clock.steady(), seams_.random);
   if (verdict.opened) {
-    alerts_.raise("handler " + route.name,
-                  fmt::format("handler {} is failing: {}. Its messages are held and spend no "
-                              "attempts; they flow again once it is fixed. See `redoubt show {}` "
-                              "and `redoubt doctor`",
-                              route.name, failure.cause, message.id.row));
+    alerts_.raise(
+        "handler " + route.name,
+        fmt::format("handler {} is failing: {}. Its messages are held and spend no "
+                    "attempts; they flow again once it is fixed. See `redoubt show {} --inbox` "
+                    "and `redoubt doctor`",
+                    route.name, failure.cause, message.id.row));
   }
   return verdict;
 }

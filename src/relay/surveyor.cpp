@@ -72,13 +72,17 @@ bool Surveyor::tend(const config::Topic& topic, const store::Backlog& backlog, T
   const Rulings rulings(site_, topic);
   const std::string cause =
       fmt::format("not applied within {} (give_up_after)", describe(*topic.give_up_after));
-  std::vector<store::Change> changes;
-  for (const store::OutboxRow& row : outbox_.older_than(topic.name, *topic.give_up_after)) {
-    changes.push_back(rulings.given_up(
-        row, {.cause = cause, .detail = row.last_error ? cause + ": " + *row.last_error : ""}));
+  // Several batches to a survey, which costs more than one of them.
+  for (int batch = 0; batch < 20; ++batch) {
+    std::vector<store::Change> changes;
+    for (const store::OutboxRow& row : outbox_.older_than(topic.name, *topic.give_up_after)) {
+      changes.push_back(rulings.given_up(
+          row, {.cause = cause, .detail = row.last_error ? cause + ": " + *row.last_error : ""}));
+    }
+    outbox_.apply(changes);
+    if (changes.size() < limits::chore_rows) return false;
   }
-  outbox_.apply(changes);
-  return changes.size() == limits::chore_rows;
+  return true;
 }
 
 void Surveyor::tend_unconfigured(const store::Backlog& backlog, Troubles& troubles) {

@@ -45,6 +45,14 @@ bool AlertBoard::post(const std::string& subject, const std::string& text) const
          add(subject, everyone, text);
 }
 
+void AlertBoard::set_sending(const std::string& subject, bool still) const {
+  session_.run("alerts_sending", {subject_of(subject), {"still", db::Value::boolean(still)}});
+}
+
+bool AlertBoard::adopt_unsent(const std::string& subject, Duration age) const {
+  return session_.run("alerts_adopt", {subject_of(subject), {"ago", -age.count()}}).matched > 0;
+}
+
 bool AlertBoard::retell(const Trouble& trouble, std::int64_t count) const {
   return session_
              .run("alerts_retell",
@@ -64,7 +72,7 @@ std::vector<Trouble> AlertBoard::posted() const {
     troubles.push_back({.subject = cells.text(),
                         .text = cells.text(),
                         .since = from_micros(cells.integer()),
-                        .age = cells.duration(),
+                        .unsent_for = cells.maybe_duration(),
                         .told = cells.integer()});
   }
   return troubles;

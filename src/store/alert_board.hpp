@@ -8,8 +8,8 @@ struct Trouble {
   std::string subject;
   std::string text;
   Timestamp since;
-  Duration age;
-  std::int64_t told = 0;  // the count of dead messages that was last told
+  std::optional<Duration> unsent_for;  // since an instance last had it waiting for a channel
+  std::int64_t told = 0;               // the count of dead messages that was last told
 };
 
 // redoubt_alerts: a row for each trouble that has been told, and one for each instance that sees
@@ -21,10 +21,12 @@ class AlertBoard {
 
   void see(const std::string& subject) const;
   void unsee(const std::string& subject) const;
+  void set_sending(const std::string& subject, bool still) const;
   void forget_unseen(Duration age) const;
 
   // Each is true for only one of those who try. One that an instance still sees stays up.
   bool post(const std::string& subject, const std::string& text) const;
+  bool adopt_unsent(const std::string& subject, Duration age) const;
   bool retell(const Trouble& trouble, std::int64_t count) const;
   bool take_down(const std::string& subject) const;
 

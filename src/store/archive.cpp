@@ -72,7 +72,7 @@ bool Archive::delete_runs(Duration age) const {
   return true;
 }
 
-void Archive::restore(std::span<const MessageId> ids) const {
+bool Archive::restore(std::span<const MessageId> ids) const {
   // After a TRUNCATE the counter may not have reached an id yet, and the application's insert would
   // one day meet it. Taking an id is the one way to ask that needs no further grant.
   const std::int64_t next_id = Outbox(session_).insert("redoubt", {}, {}, "{}");
@@ -80,38 +80,50 @@ void Archive::restore(std::span<const MessageId> ids) const {
   db::List rows;
   db::List pairs;
   for (const MessageId& id : ids) {
-    if (id.row >= next_id || (!rows.empty() && rows.back().integer == id.row)) continue;
+    if (id.row >= next_id || (!rows.empty() && rows.back().integer == id.row)) return false;
     rows.emplace_back(id.row);
     pairs.emplace_back(db::List{id.row, id.created});
   }
-  if (!rows.empty())
-    session_.run("archive_restore", {{"ids", std::move(rows)}, {"pairs", std::move(pairs)}});
+  session_.run("archive_restore", {{"ids", std::move(rows)}, {"pairs", std::move(pairs)}});
+  return true;
 }
 
-std::int64_t Archive::replay(std::span<const MessageId> ids) const {
-  const Outbox outbox(session_);
+Stride Archive::replay_together(std::span<const MessageId> ids) const {
   Outbox::Ids rows;
   for (const MessageId& id : ids) rows.push_back(id.row);
   db::Transaction transaction(session_.connection());
-  std::set<std::int64_t> taken;
-  for (db::Row& row : session_.run("outbox_lock", {{"ids", list_of(rows)}}).rows)
-    taken.insert(Cells(row).integer());
-  std::vector<MessageId> archived(ids.begin(), ids.end());
-  std::erase_if(archived, [&](const MessageId& id) { return taken.contains(id.row); });
-  std::ranges::sort(archived);
-  if (!archived.empty()) restore(archived);
-
-  // A row id may have gone to another message since.
-  const std::set<MessageId> wanted(ids.begin(), ids.end());
-  Outbox::Ids present;
+  session_.run("outbox_lock", {{"ids", list_of(rows)}});
+  std::set<MessageId> archived(ids.begin(), ids.end());
   for (db::Row& row : session_.run("outbox_ids", {{"ids", list_of(rows)}}).rows) {
     Cells cells(row);
-    const MessageId id{.row = cells.integer(), .created = cells.integer()};
-    if (wanted.contains(id)) present.push_back(id.row);
+    if (archived.erase({.row = cells.integer(), .created = cells.integer()}) == 0) return {};
   }
-  const std::int64_t changed = outbox.replay(present);
+  if (!archived.empty() && !restore(std::vector(archived.begin(), archived.end()))) return {};
+  const std::int64_t changed = Outbox(session_).replay(rows);
   transaction.commit();
-  return changed;
+  return {.rows = changed, .more = true};
+}
+
+Stride Archive::replay(std::span<const MessageId> ids) const {
+  db::List rows;
+  for (const MessageId& id : ids) rows.emplace_back(id.row);
+  std::map<std::int64_t, std::size_t> sizes;
+  for (db::Row& row : session_.run("archive_sizes", {{"ids", std::move(rows)}}).rows) {
+    Cells cells(row);
+    std::size_t& size = sizes[cells.integer()];
+    size = cells.size();
+  }
+  Stride total{.more = true};
+  while (total.more && !ids.empty()) {
+    std::size_t some = 0;
+    for (std::size_t bytes = 0; some < ids.size() && bytes < limits::archive_bytes; ++some)
+      bytes += sizes[ids[some].row];
+    const Stride stride = replay_together(ids.first(some));
+    total = {.rows = total.rows + stride.rows, .more = stride.more};
+    ids = ids.subspan(some);
+    session_.let_others_write();
+  }
+  return total;
 }
 
 }  // namespace redoubt::store

@@ -27,11 +27,13 @@ class Archive {
   // Of reconciliation. Returns whether it found any.
   bool delete_runs(Duration age) const;
 
-  // Sends CONFIRMED messages again, from either table. Returns how many.
-  std::int64_t replay(std::span<const MessageId> ids) const;
+  // Sends CONFIRMED messages again, from either table, oldest first. `more` is false if it had to
+  // stop, since an archived one's row id is no longer its own.
+  Stride replay(std::span<const MessageId> ids) const;
 
  private:
-  void restore(std::span<const MessageId> ids) const;
+  [[nodiscard]] Stride replay_together(std::span<const MessageId> ids) const;
+  [[nodiscard]] bool restore(std::span<const MessageId> ids) const;
 
   const Session& session_;
 };

@@ -5,7 +5,7 @@
 namespace redoubt::store {
 namespace {
 
-MessageId read_id(Cells& cells) {
+MessageId id_from(Cells& cells) {
   return {.row = cells.integer(), .created = std::max<std::int64_t>(cells.integer(), 0)};
 }
 
@@ -17,7 +17,7 @@ std::vector<Census::Sent> Census::sent(std::int64_t after) const {
   for (db::Row& row : session_.run("census_outbox", args).rows) {
     Cells cells(row);
     rows.push_back(
-        {.id = read_id(cells), .topic = cells.text(), .confirmed_at = cells.maybe_text()});
+        {.id = id_from(cells), .topic = cells.text(), .confirmed_at = cells.maybe_text()});
   }
   return rows;
 }
@@ -29,7 +29,7 @@ std::set<MessageId> Census::known(std::span<const MessageId> ids) const {
   for (const MessageId& id : ids) rows.emplace_back(id.row);
   for (db::Row& row : session_.run("census_known", {{"ids", std::move(rows)}}).rows) {
     Cells cells(row);
-    found.insert(read_id(cells));
+    found.insert(id_from(cells));
   }
   return found;
 }
@@ -38,7 +38,7 @@ std::optional<MessageId> Census::oldest_confirmed() const {
   db::Result result = session_.run("census_oldest");
   if (result.rows.empty()) return std::nullopt;
   Cells cells(result.rows.front());
-  return read_id(cells);
+  return id_from(cells);
 }
 
 Census::Stretch Census::received(const std::string& source, std::int64_t after,
@@ -54,7 +54,7 @@ Census::Stretch Census::received(const std::string& source, std::int64_t after,
   }
   for (db::Row& row : result.rows) {
     Cells cells(row);
-    Received entry{.id = read_id(cells), .topic = cells.text()};
+    Received entry{.id = id_from(cells), .topic = cells.text()};
     if (cells.text() != source || entry.id.row > stretch.last) continue;
     entry.applied = cells.text() == "APPLIED";
     stretch.rows.push_back(std::move(entry));

@@ -18,25 +18,27 @@ struct Group {
 
 void add_update(const Session& session, Script& script, const Change::Terms& terms, Group group) {
   using db::Value;
-  session.add(script, is_settled(terms.status) ? "outbox_settle" : "outbox_change",
-              {{"ids", std::move(group.ids)},
-               {"newest", group.newest},
-               {"was", status_names.of(terms.was)},
-               {"had", terms.had},
-               {"generation", terms.generation},
-               {"discard", Value::boolean(terms.discard)},
-               {"status", status_names.of(terms.status)},
-               {"attempts", terms.attempts},
-               {"unspent", terms.unspent},
-               {"destination", terms.destination},
-               {"resend", Value::boolean(terms.resend)},
-               {"wait", micros(terms.wait)},
-               {"sent", Value::boolean(terms.sent)},
-               {"place", session.storable(terms.place)},
-               {"keep_link", Value::boolean(terms.keep_link)},
-               {"waits_for", terms.waits_for},
-               {"keep_error", Value::boolean(terms.keep_error)},
-               {"error", session.storable(terms.error)}});
+  session.add(
+      script, is_settled(terms.status) ? "outbox_settle" : "outbox_change",
+      {{"ids", std::move(group.ids)},
+       {"newest", group.newest},
+       {"was", status_names.of(terms.was)},
+       {"had", terms.had},
+       {"generation", terms.generation},
+       {"discard", Value::boolean(terms.discard)},
+       {"status", status_names.of(terms.status)},
+       {"stays_dead", Value::boolean(terms.was == Status::dead && terms.status == Status::dead)},
+       {"attempts", terms.attempts},
+       {"unspent", terms.unspent},
+       {"destination", terms.destination},
+       {"resend", Value::boolean(terms.resend)},
+       {"wait", micros(terms.wait)},
+       {"sent", Value::boolean(terms.sent)},
+       {"place", session.storable(terms.place)},
+       {"keep_link", Value::boolean(terms.keep_link)},
+       {"waits_for", terms.waits_for},
+       {"keep_error", Value::boolean(terms.keep_error)},
+       {"error", session.storable(terms.error)}});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <thread>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -48,6 +49,10 @@ db::Result Session::write(Script script, std::size_t writes) const {
   db::Result result = run(script);
   transaction.commit();
   return result;
+}
+
+void Session::let_others_write() const {
+  if (connection_->engine() == db::Engine::sqlite) std::this_thread::sleep_for(5ms);
 }
 
 void Session::skip_scan(

@@ -42,6 +42,9 @@ class Session {
   // Pinned, and gives up early on a lock: others wait for this thread.
   db::Result write(Script script, std::size_t writes) const;
 
+  // Between the batches of a command. SQLite's other writers get its one lock only in a gap.
+  void let_others_write() const;
+
   // Visits the first row of each distinct first column, by an index and without reading the rest.
   void skip_scan(
       const std::function<db::Result(const std::string& after, std::int64_t limit)>& page,

@@ -16,8 +16,6 @@
 namespace redoubt::reconcile {
 namespace {
 
-using Kind = Rule::Kind;
-
 constexpr char itself = '=';  // begins a sample that is no digest
 
 template <typename Integer>
@@ -40,7 +38,7 @@ void append_rounded(std::string& out, const Rule& rule, Decimal number) {
 }
 
 std::optional<Duration> time_of(const Rule& rule, End end, std::string_view text) {
-  if (rule.kind == Kind::time_of_day) return parse_time_of_day(text);
+  if (rule.kind == Rule::Kind::time_of_day) return parse_time_of_day(text);
   const auto moment = Moment::parse(text);
   if (moment && rule.from && end == source)
     return rule.zone.local(moment->instant_from(*rule.from));
@@ -82,7 +80,7 @@ void append_json(std::string& out, const Rule& rule, json::View value) {
 
 // False, with nothing appended, if the text is not of the rule's kind.
 bool append_value(std::string& out, const Rule& rule, End end, std::string_view text) {
-  if (rule.kind == Kind::number && rule.digits < 0 && rule.scale < 0 &&
+  if (rule.kind == Rule::Kind::number && rule.digits < 0 && rule.scale < 0 &&
       rule.types[source] == db::Column::Type::float8 &&
       rule.types[target] == db::Column::Type::float8) {
     // Engines may print one double with different digits.
@@ -92,20 +90,20 @@ bool append_value(std::string& out, const Rule& rule, End end, std::string_view 
     append_bytes(out, std::bit_cast<std::uint64_t>(value + 0.0));  // -0 becomes 0
     return true;
   }
-  if (rule.kind == Kind::number) {
+  if (rule.kind == Rule::Kind::number) {
     auto number = number_of(text);
     if (number) append_rounded(out, rule, std::move(*number));
     return number.has_value();
   }
-  if (rule.kind == Kind::moment || rule.kind == Kind::time_of_day) {
+  if (rule.kind == Rule::Kind::moment || rule.kind == Rule::Kind::time_of_day) {
     const auto time = time_of(rule, end, text);
     if (time) append_bytes(out, units_of(rule, *time));
     return time.has_value();
   }
-  if (rule.kind == Kind::json) {
+  if (rule.kind == Rule::Kind::json) {
     if (json::problem(text)) return false;
     append_json(out, rule, json::View(text));
-  } else if (rule.kind == Kind::uuid) {
+  } else if (rule.kind == Rule::Kind::uuid) {
     std::string digits = text.size() == 16 ? hex(text) : text::lower(without_padding(text));
     std::erase(digits, '-');
     out += digits;
@@ -157,7 +155,7 @@ std::string_view without_padding(std::string_view text) {
 void append_canonical(std::string& out, const Rule& rule, End end, db::Cell cell) {
   const std::size_t start = out.size();
   char tag = 'v';
-  if (!cell || (rule.kind == Kind::moment && is_zero_date(*cell))) {
+  if (!cell || (rule.kind == Rule::Kind::moment && is_zero_date(*cell))) {
     tag = '0';
   } else if (!append_value(out, rule, end, *cell)) {
     tag = '?';
@@ -169,7 +167,7 @@ void append_canonical(std::string& out, const Rule& rule, End end, db::Cell cell
 
 std::string sample_of(const Rule& rule, End end, db::Cell cell, std::uint64_t seed) {
   std::string out;
-  if (cell && rule.kind == Kind::number && rule.digits >= 0) {
+  if (cell && rule.kind == Rule::Kind::number && rule.digits >= 0) {
     if (const auto number = number_of(*cell)) {
       number->append_to(out += itself);
       return out;
@@ -184,7 +182,8 @@ std::string sample_of(const Rule& rule, End end, db::Cell cell, std::uint64_t se
 bool samples_match(const Rule& rule, const std::string& first, const std::string& second) {
   if (first == second) return true;
   if (!first.starts_with(itself) || !second.starts_with(itself)) return false;
-  if (rule.kind == Kind::number) return numbers_are_close(rule, first.substr(1), second.substr(1));
+  if (rule.kind == Rule::Kind::number)
+    return numbers_are_close(rule, first.substr(1), second.substr(1));
   const auto a = text::to_integer(first.substr(1));
   const auto b = text::to_integer(second.substr(1));
   return a && b && *b > *a - rule.unit.count() && *b < *a + rule.unit.count();

@@ -12,7 +12,6 @@ namespace redoubt::reconcile {
 namespace {
 
 using Type = db::Column::Type;
-using Kind = Rule::Kind;
 
 constexpr int float4_digits = 6;
 constexpr int float8_digits = 15;
@@ -32,41 +31,41 @@ struct Half {
                       : is(Type::float8);
   }
 
-  [[nodiscard]] Kind kind() const {
+  [[nodiscard]] Rule::Kind kind() const {
     switch (column.type) {
       case Type::text:
       case Type::padded:
       case Type::other:
-        return Kind::text;
+        return Rule::Kind::text;
       case Type::date:
       case Type::datetime:
       case Type::instant:
-        return Kind::moment;
+        return Rule::Kind::moment;
       case Type::time:
-        return Kind::time_of_day;
+        return Rule::Kind::time_of_day;
       case Type::json:
-        return Kind::json;
+        return Rule::Kind::json;
       case Type::uuid:
-        return Kind::uuid;
+        return Rule::Kind::uuid;
       case Type::bytes:
-        return Kind::bytes;
+        return Rule::Kind::bytes;
       default:
-        return Kind::number;
+        return Rule::Kind::number;
     }
   }
 };
 
-std::optional<Kind> shared_kind(const Half& a, const Half& b) {
-  if (a.is_loose() && (!b.is_loose() || a.kind() == Kind::text)) return b.kind();
+std::optional<Rule::Kind> shared_kind(const Half& a, const Half& b) {
+  if (a.is_loose() && (!b.is_loose() || a.kind() == Rule::Kind::text)) return b.kind();
   if (b.is_loose()) return a.kind();
   if (a.is(Type::other) || b.is(Type::other)) {
     const bool same = a.shape.engine == b.shape.engine && a.column.declared == b.column.declared;
-    return same ? std::optional(Kind::text) : std::nullopt;
+    return same ? std::optional(Rule::Kind::text) : std::nullopt;
   }
   if (a.is(Type::date) != b.is(Type::date)) return std::nullopt;
   const auto [low, high] = std::minmax({a.kind(), b.kind()});
-  if (low == high || (low == Kind::uuid && high == Kind::bytes)) return low;
-  if (low == Kind::text && high >= Kind::json) return high;
+  if (low == high || (low == Rule::Kind::uuid && high == Rule::Kind::bytes)) return low;
+  if (low == Rule::Kind::text && high >= Rule::Kind::json) return high;
   return std::nullopt;
 }
 
@@ -104,16 +103,16 @@ Rule rule_for(const Half& a, const Half& b, const std::array<Zone, 2>& zones) {
             .types = {a.column.type, b.column.type},
             .trim = a.is(Type::padded) || b.is(Type::padded)};
   const int scale = shared_scale(a, b);
-  if (rule.kind == Kind::number) {
+  if (rule.kind == Rule::Kind::number) {
     rule.scale = scale;
     rule.digits = shared_digits(a, b);
-  } else if (rule.kind == Kind::json) {
+  } else if (rule.kind == Rule::Kind::json) {
     const auto keeps_doubles = [](const Half& half) {
       return half.is(Type::json) && half.shape.engine == db::Engine::mysql &&
              !half.shape.is_mariadb;
     };
     if (keeps_doubles(a) || keeps_doubles(b)) rule.digits = float8_digits;
-  } else if (rule.kind == Kind::moment || rule.kind == Kind::time_of_day) {
+  } else if (rule.kind == Rule::Kind::moment || rule.kind == Rule::Kind::time_of_day) {
     for (int places = scale < 0 ? 6 : scale; places < 6; ++places) rule.unit *= 10;
     rule.truncates = (b.column.scale == scale ? b : a).shape.is_mariadb;
     // An instant has one local time, but a local time may be two instants.

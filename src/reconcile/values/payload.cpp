@@ -10,7 +10,6 @@ namespace redoubt::reconcile {
 namespace {
 
 using Type = db::Column::Type;
-using Kind = Rule::Kind;
 
 std::optional<std::string> number_json(const Pairing& pairing, const Rule& rule,
                                        std::string_view text) {
@@ -55,16 +54,16 @@ std::string uuid_json(const Rule& rule, std::string_view text) {
 std::optional<std::string> special_json(const Pairing& pairing, const Rule& rule,
                                         std::string_view text) {
   switch (rule.kind) {
-    case Kind::number:
+    case Rule::Kind::number:
       return number_json(pairing, rule, text);
-    case Kind::moment:
+    case Rule::Kind::moment:
       return moment_json(pairing, rule, text);
-    case Kind::uuid:
+    case Rule::Kind::uuid:
       return uuid_json(rule, text);
-    case Kind::bytes:
+    case Rule::Kind::bytes:
       if (rule.types[target] != Type::bytes) return std::nullopt;
       return json::quote(hex(text));
-    case Kind::json:
+    case Rule::Kind::json:
       // A handler would bind a nested string without its quotes, and a nested null as NULL.
       if (json::problem(text, limits::json_depth - 1) ||
           json::View(text).type() < json::Type::array) {

@@ -1,5 +1,5 @@
 -- name: alerts_add
-INSERT INTO redoubt_alerts (subject, owner, text, seen_at) VALUES (:subject, :owner, :text, {now})
+INSERT INTO redoubt_alerts (subject, owner, text, seen_at, sending) VALUES (:subject, :owner, :text, {now}, {now})
 
 -- name: alerts_touch
 UPDATE redoubt_alerts SET seen_at = {now} WHERE subject = :subject AND owner = :owner
@@ -17,5 +17,11 @@ DELETE FROM redoubt_alerts WHERE owner <> '' AND seen_at < {later :ago}
 UPDATE redoubt_alerts SET told = :told WHERE subject = :subject AND owner = '' AND told = :was
 
 -- name: alerts_posted
-SELECT subject, text, {micros seen_at}, {age seen_at}, told FROM redoubt_alerts
+SELECT subject, text, {micros seen_at}, {age sending}, told FROM redoubt_alerts
 WHERE owner = '' ORDER BY seen_at, subject LIMIT :limit
+
+-- name: alerts_sending
+UPDATE redoubt_alerts SET sending = CASE WHEN :still THEN {now} END WHERE subject = :subject AND owner = ''
+
+-- name: alerts_adopt
+UPDATE redoubt_alerts SET sending = {now} WHERE subject = :subject AND owner = '' AND sending < {later :ago}

@@ -93,7 +93,8 @@ WHERE {same_rows} AND {unsettled status} AND generation = :generation
 
 -- name: outbox_change
 UPDATE redoubt_outbox {by_id}
-SET status = :status, destination = COALESCE(:destination, destination), updated_at = {now},
+SET status = :status, destination = COALESCE(:destination, destination),
+  updated_at = CASE WHEN :stays_dead THEN updated_at ELSE {now} END,
   attempts = :attempts, unspent = :unspent, resend = :resend, next_attempt_at = {later :wait},
   place = NULLIF(COALESCE(:place, place), ''), sent_at = CASE WHEN :sent THEN {now} ELSE sent_at END,
   waits_for = CASE WHEN :keep_link THEN waits_for ELSE :waits_for END,

@@ -37,9 +37,13 @@ SELECT count(*) FROM redoubt_archive WHERE updated_at <= {later :ago}
 -- macro: these_archived
 id IN (:ids) AND (id, {micros created_at}) IN (:pairs) AND status = 'CONFIRMED'
 
+-- name: archive_sizes
+SELECT id, {bytes payload} FROM redoubt_archive {by_primary} WHERE id IN (:ids)
+
 -- name: archive_restore
-INSERT INTO redoubt_outbox ({kept_columns})
-SELECT {kept_columns} FROM redoubt_archive {by_primary} WHERE {these_archived};
+INSERT INTO redoubt_outbox ({kept_columns}, dedupe_key)
+SELECT {kept_columns}, CASE WHEN dedupe_key LIKE 'redoubt-repair-%' THEN dedupe_key END
+FROM redoubt_archive {by_primary} WHERE {these_archived};
 {delete_from redoubt_archive} WHERE {these_archived}
 
 -- name: runs_expired

@@ -165,11 +165,13 @@ CREATE TABLE IF NOT EXISTS redoubt_audit (
 ) {table_options};
 
 -- A row without an owner is a trouble that has been told; the others say who still sees it.
+-- `sending` is when an instance last had it waiting for a channel.
 CREATE TABLE IF NOT EXISTS redoubt_alerts (
   subject VARCHAR(512) NOT NULL,
   owner   VARCHAR(64) NOT NULL,
   text    TEXT NOT NULL,
   seen_at DATETIME(6) NOT NULL,
   told    BIGINT NOT NULL DEFAULT 1,
+  sending DATETIME(6),
   PRIMARY KEY (subject, owner)
 ) {table_options};

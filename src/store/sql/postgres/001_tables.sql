@@ -176,11 +176,13 @@ CREATE TABLE redoubt_audit (
 );
 
 -- A row without an owner is a trouble that has been told; the others say who still sees it.
+-- `sending` is when an instance last had it waiting for a channel.
 CREATE TABLE redoubt_alerts (
   subject text COLLATE "C" NOT NULL,
   owner   text NOT NULL,
   text    text NOT NULL,
   seen_at timestamptz NOT NULL,
   told    bigint NOT NULL DEFAULT 1,
+  sending timestamptz,
   PRIMARY KEY (subject, owner)
 );

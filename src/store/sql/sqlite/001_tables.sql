@@ -176,11 +176,13 @@ CREATE TABLE redoubt_audit (
 );
 
 -- A row without an owner is a trouble that has been told; the others say who still sees it.
+-- `sending` is when an instance last had it waiting for a channel.
 CREATE TABLE redoubt_alerts (
   subject TEXT NOT NULL,
   owner   TEXT NOT NULL,
   text    TEXT NOT NULL,
   seen_at TEXT NOT NULL,
   told    INTEGER NOT NULL DEFAULT 1,
+  sending TEXT,
   PRIMARY KEY (subject, owner)
 );
