@@ -91,6 +91,7 @@ void Sampler::sample(Side side, Gauges& gauges) {
     gauges.push_back({backlog,
                       {{"side", word}, {"topic", name}, {"type", std::string(metrics::other)}},
                       number(std::max<std::int64_t>(sums.waiting - sums.typed, 0))});
+    rows_ += sums.waiting + sums.dead;
     gauges.push_back({dead, labels, number(sums.dead)});
     gauges.push_back({oldest, labels, seconds(sums.oldest)});
     gauges.push_back({paused, labels, truth(paused_topics.contains(name))});
@@ -136,6 +137,7 @@ void Sampler::sample_last_run(Gauges& gauges) const {
 }
 
 void Sampler::sample_all() {
+  rows_ = 0;
   Gauges gauges;
   for (const Side side : site_.sides()) sample(side, gauges);
   if (site_.config.is_relay()) {
@@ -149,9 +151,9 @@ Duration Sampler::step() try {
   const Instant began = site_.seams.clock.steady();
   if (pace_.due(began)) {
     sample_all();
-    // A long backlog is slow to count, and delivery needs the database more.
-    const Instant ended = site_.seams.clock.steady();
-    pace_.ran(ended, ended, std::min<Duration>((ended - began) * 20, 30s), 0);
+    // A long backlog is slow to count, and delivery needs the database more. By rows rather than by
+    // the time taken, so that one slow moment does not put the next one off.
+    pace_.ran(began, site_.seams.clock.steady(), std::min<Duration>(50us * rows_, 30s), 0);
   } else {
     std::ignore = store::Outbox(session_).now();
   }

@@ -35,6 +35,7 @@ class Sampler final : public Loop {
   const Site& site_;
   store::Session session_;
   Pace pace_;
+  std::int64_t rows_ = 0;  // unsettled, at the last sample
   std::array<Series, 2> series_;
   std::atomic<bool> answers_ = false;
 };

@@ -127,7 +127,6 @@ void Herald::look_over() {
     alerts_.speak_for_database(std::ranges::count(all, owner_, &store::Lease::owner) > 0);
   }
   for (const Notice& notice : alerts_.still_open()) pass_on(notice);
-  note_fates();
 
   std::map<std::string, std::vector<store::Trouble>> dead;
   const std::vector<store::Trouble> posted = board_.posted();
@@ -136,7 +135,8 @@ void Herald::look_over() {
   const bool has_settled = clock_.steady() - *reached_since_ > 3 * term_;
   if (!posted.empty() && has_settled) board_.forget_unseen(3 * term_);
   for (const store::Trouble& trouble : posted) {
-    if (trouble.unsent_for > 2 * term_ && board_.adopt_unsent(trouble.subject, 2 * term_)) {
+    if (has_settled && trouble.unsent_for > 2 * term_ &&
+        board_.adopt_unsent(trouble.subject, 2 * term_)) {
       tell({.subject = trouble.subject, .text = trouble.text});
     }
     if (is_about_dead(trouble.subject)) {
@@ -157,7 +157,9 @@ Duration Herald::step() try {
     look_over();
     pace_.ran(began, clock_.steady(), std::min<Duration>(term_ / 4, 2s), 0);
   }
-  return std::max<Duration>(pace_.next() - clock_.steady(), 0s);
+  note_fates();
+  // Soon noted as sent, or a crash would have it sent again.
+  return std::clamp<Duration>(pace_.next() - clock_.steady(), 0s, sending_.empty() ? 1min : 250ms);
 } catch (const db::Error&) {
   reached_since_.reset();
   throw;

@@ -30,9 +30,9 @@ peer::Outcome ask_own_inbox(const store::Session& session, const MessageId& id) 
   const store::Snapshot inbox = store::Inbox(session).look(std::string(config::local), {&id, 1});
   const auto row = inbox.rows.find(id);
   if (row == inbox.rows.end()) return {.answers = {Answer{}}};
-  Answer answer = receiver::answer_for(row->second);
-  receiver::add_times(answer, row->second, session.clock());
-  return {.answers = {answer}};
+  peer::Outcome outcome{.answers = {receiver::answer_for(row->second)}};
+  receiver::add_times(outcome.answers, inbox, session.clock());
+  return outcome;
 }
 
 }  // namespace

@@ -87,9 +87,14 @@ Answer answer_for(const InboxRow& row) {
   return answer;
 }
 
-void add_times(Answer& answer, const InboxRow& row, const Clock& clock) {
-  answer.received = micros(clock.wall() - (clock.steady() - row.history.arrived));
-  answer.tried = *answer.received + (row.history.last_try - row.history.arrived).count();
+void add_times(std::span<Answer> answers, const store::Snapshot& snapshot, const Clock& clock) {
+  for (Answer& answer : answers) {
+    const auto found = snapshot.rows.find(answer.id);
+    if (found == snapshot.rows.end()) continue;
+    const History& history = found->second.history;
+    answer.received = micros(clock.wall() - (clock.steady() - history.arrived));
+    answer.tried = *answer.received + (history.last_try - history.arrived).count();
+  }
 }
 
 Plan::Plan(std::span<Job> jobs, store::Snapshot snapshot, Roster& roster, const peer::Seams& seams,

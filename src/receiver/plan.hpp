@@ -58,6 +58,6 @@ class Plan {
 };
 
 Answer answer_for(const store::InboxRow& row);
-void add_times(Answer& answer, const store::InboxRow& row, const Clock& clock);
+void add_times(std::span<Answer> answers, const store::Snapshot& snapshot, const Clock& clock);
 
 }  // namespace redoubt::receiver

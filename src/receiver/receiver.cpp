@@ -131,8 +131,8 @@ std::vector<Answer> Receiver::ask(const std::string& source, peer::Question ques
       } else {
         answers.push_back(is_known ? answer_for(row->second) : Answer{.id = id});
       }
-      if (is_known && question.times) add_times(answers.back(), row->second, site_.seams.clock);
     }
+    if (question.times) add_times(answers, snapshot, site_.seams.clock);
     return answers;
   });
 }

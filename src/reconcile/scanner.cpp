@@ -60,11 +60,13 @@ void Scanner::scan(Job& job) {
 
 Duration Scanner::step() {
   drop_if([&](const Job& job) { return is_abandoned(job); });
-  std::unique_lock lock(mutex_);
-  const auto next = std::ranges::find_if(jobs_, [](const auto& job) { return !job->done; });
-  if (next == jobs_.end()) return 1min;
-  const std::shared_ptr<Job> job = *next;
-  lock.unlock();
+  std::shared_ptr<Job> job;  // shared, since it may be dropped while it runs
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto next = std::ranges::find_if(jobs_, [](const auto& each) { return !each->done; });
+    if (next == jobs_.end()) return 1min;
+    job = *next;
+  }
   scan(*job);
   return 0s;
 }

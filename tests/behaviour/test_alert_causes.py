@@ -119,6 +119,9 @@ def test_troubles_that_ended_with_a_restart_get_their_recovery_notes(world):
     relay.db.send("a", 2, "refunds")
     relay.start()
     alerts = [pager.wait("alert", "destination patient"), pager.wait("alert", "refunds")]
+    # A kill before it has noted the channel's answer would repeat the alert.
+    unnoted = "SELECT subject FROM redoubt_alerts WHERE owner = '' AND sending IS NOT NULL"
+    wait_until_equal(lambda: relay.db.rows(unnoted), [])
     relay.kill()
     hook.script = always(200)
     relay.config["topics"]["refunds"] = {"to": "patient"}
@@ -182,3 +185,15 @@ def test_reconcile_command_tells_its_summary_before_it_exits(world):
     assert pager.notes("info", f"redoubt reconcile --show {clean['run']}")
     assert pager.notes("alert", f"1 missing, 1 different, 1 extra.*--show {drifted['run']}")
     assert not any(text in pager.said for text in [*keys, "SPOILT"])
+
+
+def test_alert_that_a_restart_cut_off_is_sent_by_the_next_instance(world):
+    relay, _, pager = paged(world)
+    pager.failures = 1_000_000
+    relay.start()
+    relay.db.send("a", BROKEN)
+    relay.wait_log("alert channel .* failed")
+    relay.kill()
+    pager.failures = 0
+    relay.start()
+    pager.wait("alert", "orders.*DEAD")

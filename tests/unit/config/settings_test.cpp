@@ -68,7 +68,7 @@ TEST_F(ConfigTest, TopLevelMistakesGiveTheirLineAndFix) {
   EXPECT_THAT(refusal("name = 'Big'"), testing::HasSubstr("a-z"));
   EXPECT_THAT(refusal("name = 'local'"), testing::HasSubstr("reserved"));
   expect_mistake("\ndatabse = 'x'", 3, "did you mean `database`?");
-  expect_mistake("[admin]", 2, "unknown key `admin`");
+  expect_mistake("[dashboard]", 2, "unknown key `dashboard`");
   expect_mistake("database = 'oracle://x'", 2, "no known engine");
   expect_mistake("poll = { min = '2s', max = '1s' }", 2, "`min` above `max`");
   expect_mistake("log.level = 'loud'", 2, "debug, info, warn, error or off");
