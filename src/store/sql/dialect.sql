@@ -29,6 +29,9 @@ $1 IS NOT NULL
 -- macro: or_ignore
 ON CONFLICT DO NOTHING
 
+-- macro: of_source
+source = :source
+
 -- macro: for_update
 FOR UPDATE
 

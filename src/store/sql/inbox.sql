@@ -50,7 +50,7 @@ WHERE {this_entry}
 -- name: inbox_wake
 UPDATE redoubt_inbox {by_index redoubt_inbox_after}
 SET next_attempt_at = {now}, version = version + 1
-WHERE after_row IN (:rows) AND source = :source
+WHERE after_row IN (:rows) AND {of_source}
 
 -- name: inbox_due
 SELECT {entry_ref} FROM {inbox_by_work} AND next_attempt_at <= {now}

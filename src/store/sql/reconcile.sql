@@ -32,7 +32,7 @@ WHERE row_id > :after AND row_id <= :last ORDER BY row_id LIMIT :limit
 SELECT msg_key, SUM(CASE WHEN status = 'APPLIED' THEN row_id % 1000000007 + 1 ELSE 0 END),
   count(CASE WHEN status IN ('QUEUED', 'CALLING') THEN 1 END)
 FROM redoubt_inbox {by_index redoubt_inbox_key}
-WHERE msg_key IN (:keys) AND topic = :topic AND source = :source GROUP BY msg_key
+WHERE msg_key IN (:keys) AND topic = :topic AND {of_source} GROUP BY msg_key
 
 -- name: repairs_last_id
 SELECT max(id) FROM redoubt_outbox

@@ -63,9 +63,9 @@ SELECT source, topic, floor_micros FROM redoubt_floors
 SELECT row_id, created_micros, source, topic,
   CASE WHEN handler IS NULL AND updated_at <= {later :ago} THEN 1 ELSE 0 END
 FROM redoubt_inbox {by_index redoubt_inbox_age}
-WHERE created_micros >= :created AND (created_micros > :created OR row_id > :row)
+WHERE created_micros >= :created AND (created_micros > :created OR {place row_id} > :row)
   AND created_micros < :before
-ORDER BY created_micros, row_id LIMIT :limit
+ORDER BY created_micros, {place row_id} LIMIT :limit
 
 -- name: floors_raise_purged
 UPDATE redoubt_floors SET purged_micros = :mark
@@ -73,7 +73,7 @@ WHERE source = :source AND topic = :topic AND purged_micros < :mark AND floor_mi
 
 -- name: inbox_purge
 {delete_from redoubt_inbox}
-WHERE row_id IN (:rows) AND source = :source AND topic = :topic AND handler IS NULL
+WHERE row_id IN (:rows) AND {of_source} AND topic = :topic AND handler IS NULL
   AND created_micros + 0 < (SELECT purged_micros FROM redoubt_floors f WHERE f.source = :source AND f.topic = :topic)
 
 -- name: floors_passed

@@ -105,7 +105,7 @@ SELECT min({place row_id}) FROM {inbox_open} AND {filter created_micros} AND {pl
 
 -- macro: inbox_same_key
 redoubt_inbox {by_index redoubt_inbox_key}
-WHERE handler IS NOT NULL AND source = :source AND topic = :topic AND msg_key = :key
+WHERE handler IS NOT NULL AND {of_source} AND topic = :topic AND msg_key = :key
 
 -- name: outbox_story
 SELECT payload, headers FROM redoubt_outbox WHERE id = :row AND {micros created_at} = :created

@@ -71,7 +71,7 @@ CREATE INDEX redoubt_inbox_work ON redoubt_inbox (next_attempt_at, status, handl
   WHERE handler IS NOT NULL;
 
 CREATE INDEX redoubt_inbox_key ON redoubt_inbox (msg_key) WHERE msg_key IS NOT NULL;
-CREATE INDEX redoubt_inbox_age ON redoubt_inbox (created_micros, row_id);
+CREATE INDEX redoubt_inbox_age ON redoubt_inbox (created_micros, (row_id + 0));
 CREATE INDEX redoubt_inbox_after ON redoubt_inbox (after_row) WHERE after_row IS NOT NULL;
 
 CREATE TABLE redoubt_floors (

@@ -37,3 +37,16 @@ SELECT 1 FROM pg_advisory_xact_lock(32199633143685748)
 
 -- name: search_plans
 SELECT set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)
+
+-- macro: of_source
+-- On a table that it takes for empty, the planner would scan the whole primary key for this.
+source || '' = :source
+
+-- name: outbox_links
+-- As a join, the planner may hash the whole table for each batch.
+SELECT o.id, {link_columns}
+FROM redoubt_outbox o, LATERAL (
+  SELECT id, created_at, work, destination FROM {by_key} AND msg_key = o.msg_key AND topic = o.topic
+    AND {place id} < o.id
+  ORDER BY {place id} DESC LIMIT 1) p
+WHERE o.id IN (:ids)
