@@ -19,14 +19,6 @@ std::optional<std::string> copy_of(const void* data, std::size_t size) {
   return std::string(static_cast<const char*>(data), size);
 }
 
-// Once its small queue is full, librdkafka 2.0 looks at it again only after a second, or when it
-// has something else to ask that broker.
-void wake_fetcher(rd_kafka_t* handle, const Record& last) {
-  std::int64_t low = 0;
-  std::int64_t high = 0;
-  rd_kafka_query_watermark_offsets(handle, last.topic.c_str(), last.partition, &low, &high, 50);
-}
-
 Record record_of(const rd_kafka_message_t& message) {
   Record record{.topic = rd_kafka_topic_name(message.rkt),
                 .key = copy_of(message.key, message.key_len),
@@ -180,8 +172,6 @@ std::vector<Record> Member::poll(Duration wait) {
     }
     bytes += record.bytes();
     records.push_back(std::move(record));
-    if (records.size() == limits::consumed_records || bytes >= limits::batch_bytes)
-      wake_fetcher(client_.get(), records.back());
   }
   return records;
 }
