@@ -179,8 +179,10 @@ bool Plan::link_has_settled(InboxRow& row) {
   }
   // A wake can miss a row that is parked at the same moment. The source's questions catch that,
   // but it asks no more about a discarded message, so that one looks for itself.
+  // One that came by Kafka looks once more, since HTTP may be down and no question come.
   if (row.status != Status::discarding) {
-    row.wait.reset();
+    const bool looks_again = row.origin && row.version == 0 && !row.is_due();
+    row.wait = looks_again ? std::optional(row.wait.value_or(2s)) : std::nullopt;
   } else if (!row.wait || row.is_due()) {
     row.wait = probe_wait(row.unspent++, seams_.random);
   }
