@@ -84,7 +84,7 @@ sanitize-%:
 	rm -rf $(FOLDER)/reports && mkdir $(FOLDER)/reports
 	REDOUBT_BINARY=$(FOLDER)/redoubt ASAN_OPTIONS=$(OPTIONS) UBSAN_OPTIONS=$(OPTIONS) \
 		TSAN_OPTIONS=$(OPTIONS):suppressions=$(CURDIR)/tests/sanitize/threads.supp \
-		$(VENV)/pytest -n 4 $(PYTEST_ARGS); \
+		$(VENV)/pytest -n 4 --timeout 900 $(PYTEST_ARGS); \
 		code=$$?; ! grep -r . $(FOLDER)/reports && exit $$code
 
 # Each target's corpus, log and findings stay in build/fuzz/corpus.

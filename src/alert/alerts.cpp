@@ -69,7 +69,7 @@ void Alerts::dead(Side side, const std::string& topic, MessageId id, const std::
   // A process may have both sides, and each has a row of that id.
   const std::string_view flag = side == Side::inbox ? " --inbox" : "";
   const std::string text = fmt::format(
-      "topic {0}: message {1} is DEAD and holds back its key: {2}. See `redoubt show {1}{3}`, "
+      "topic {0}: message {1} is DEAD and may hold back its key: {2}. See `redoubt show {1}{3}`, "
       "then `redoubt retry {1}{3}`, or at the source `redoubt discard {1}`",
       topic, id.row, cause, flag);
   const std::scoped_lock lock(mutex_);

@@ -71,6 +71,10 @@ inline constexpr Duration batch_patience = 2s;  // a slower handler leaves the b
 inline constexpr int slow_in_a_batch = 10;      // after so many, the rest are not tried there
 inline constexpr int contention_retries = 8;
 inline constexpr Duration transaction_aim = 500ms;  // a batch is cut to take about this
+inline constexpr std::size_t parked_at_once = 100;  // small ones, in one statement
+inline constexpr std::size_t cheap_race_rows = 100;
+inline constexpr Duration reviver_rest = 3s;  // at most, after it lost a race for more than those
+inline constexpr Duration link_patrol = 2s;   // between two looks at every parked row's link
 inline constexpr std::size_t calling_bytes = 8 * mib;
 inline constexpr std::size_t queued_callbacks = 10000;
 

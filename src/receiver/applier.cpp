@@ -66,6 +66,7 @@ void Applier::run(std::vector<Job>& jobs) {
   std::ranges::stable_sort(jobs, {}, [](const Job& job) { return job.message.id; });
   sluggish_.clear();
   refunds_.clear();
+  forestalled_ = 0;
   std::vector<Job*> tried;
   apply(jobs, tried);
   // Failures are written last, when it is known whether they add up to an outage.
@@ -127,6 +128,7 @@ void Applier::record(const std::vector<Job*>& tried) {
 }
 
 Applier::Attempt Applier::transact(std::span<Job> jobs) {
+  raced_writes_ = 0;
   for (int round = 1;; ++round) {
     try {
       if (auto attempt = try_once(jobs, round == 1)) return std::move(*attempt);
@@ -151,6 +153,8 @@ std::optional<Applier::Attempt> Applier::try_once(std::span<Job> jobs, bool firs
   snapshot.fences = inbox_.fences(source, repaired_keys(jobs));
   Plan plan(jobs, std::move(snapshot), site_.roster, site_.seams, sluggish_);
   store::Inbox::Written written = inbox_.write(plan.writes, take_leading(plan));
+  forestalled_ += raced_writes_ - std::min(raced_writes_, plan.writes.size());
+  raced_writes_ = written.raced ? plan.writes.size() : 0;
   if (written.raced) return std::nullopt;
   if (auto halt = finish_effects(plan, jobs, std::move(written.effects),
                                  {session_.connection(), options, site_.seams.clock})) {
@@ -203,7 +207,8 @@ void Applier::announce(std::span<Job> jobs, const Plan& plan, Instant started) {
                         job.trial ? job.trial->failure.cause
                                   : not_allowed(job.message.source, job.message.topic));
     }
-    left_work |= status == Answer::Status::held || status == Answer::Status::dead;
+    const bool is_parked = job.answer.after.has_value();
+    left_work |= (status == Answer::Status::held && !is_parked) || status == Answer::Status::dead;
     // Only a copy that came by HTTP has a request to be answered in.
     if (status != Answer::Status::held && (job.kind != Job::Kind::copy || job.message.origin)) {
       site_.callbacks.add(job.message.source, job.answer);

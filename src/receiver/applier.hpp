@@ -20,6 +20,8 @@ class Applier {
   // The jobs are of one source. Sorts them, and gives each its answer, which is then committed.
   // After a db::Error some may be done; running them again is safe.
   void run(std::vector<Job>& jobs);
+  // How many writes of the last run proved needless, after a race for their rows was lost.
+  [[nodiscard]] std::size_t forestalled() const { return forestalled_; }
 
  private:
   // How far a transaction got: the `planned` jobs were fine, though perhaps rolled back.
@@ -42,6 +44,8 @@ class Applier {
   store::Inbox inbox_;
   Sluggish sluggish_;
   std::vector<MessageId> refunds_;
+  std::size_t raced_writes_ = 0;  // of the round before
+  std::size_t forestalled_ = 0;
 };
 
 }  // namespace redoubt::receiver

@@ -127,6 +127,7 @@ void Plan::add(const Job& job) {
   }
   const auto before = state(row);
   const std::int64_t generation = row.generation;
+  const bool was_parked = !is_new && row.status == Status::parked;
   if (!is_settled(row.status)) {
     advance(row, job);
     if (unbound) return;
@@ -141,7 +142,7 @@ void Plan::add(const Job& job) {
   if (!changed.back()) return;
   // Copies of one message are neighbours, and share a write.
   if (writes.empty() || writes.back().row != &row)
-    writes.push_back({.row = &row, .is_new = is_new});
+    writes.push_back({.row = &row, .is_new = is_new, .was_parked = was_parked});
   // An operator may have corrected the message before retrying it.
   if (is_new || row.generation > generation) writes.back().copy = &message;
   writes.back().owes_record = job.trial && !row.place.empty();
@@ -179,10 +180,8 @@ bool Plan::link_has_settled(InboxRow& row) {
   }
   // A wake can miss a row that is parked at the same moment. The source's questions catch that,
   // but it asks no more about a discarded message, so that one looks for itself.
-  // One that came by Kafka looks once more, since HTTP may be down and no question come.
   if (row.status != Status::discarding) {
-    const bool looks_again = row.origin && row.version == 0 && !row.is_due();
-    row.wait = looks_again ? std::optional(row.wait.value_or(2s)) : std::nullopt;
+    row.wait.reset();
   } else if (!row.wait || row.is_due()) {
     row.wait = probe_wait(row.unspent++, seams_.random);
   }

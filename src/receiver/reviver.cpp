@@ -1,5 +1,8 @@
 #include "receiver/reviver.hpp"
 
+#include <algorithm>
+#include <limits>
+
 #include "core/limits.hpp"
 
 namespace redoubt::receiver {
@@ -17,18 +20,38 @@ Breaker breaker_of(Roster& roster, const std::string& handler) {
 
 bool Reviver::run(std::vector<store::Kept> rows) {
   std::vector<Job> jobs = jobs_for(std::move(rows), Job::Kind::kept);
+  const Instant began = site_.seams.clock.steady();
   applier_.run(jobs);
+  // Two instances that take the same rows do the work twice, so the loser of a backlog stands
+  // back. A few rows are cheap, and are as likely lost to second copies.
+  if (applier_.forestalled() > std::max(jobs.size() / 2, limits::cheap_race_rows)) {
+    const Instant now = site_.seams.clock.steady();
+    resting_until_ = now + std::min<Duration>((now - began) * 20, limits::reviver_rest);
+  }
   return !jobs.empty();
 }
 
+// Rule 2. While messages come by Kafka, HTTP may be down and no question come.
+void Reviver::wake_missed() {
+  const Instant began = site_.seams.clock.steady();
+  if (site_.clusters.empty() || !patrol_.due(began)) return;
+  next_link_ = inbox_.wake_missed(next_link_.value_or(std::numeric_limits<std::int64_t>::min()));
+  patrol_.ran(began, site_.seams.clock.steady(), next_link_ ? 0s : limits::link_patrol, 20);
+}
+
 Duration Reviver::step() {
+  if (const Instant now = site_.seams.clock.steady(); now < resting_until_)
+    return resting_until_ - now;
+  wake_missed();
   bool worked = run(inbox_.due());
   for (const std::string& handler : inbox_.handlers_with(InboxStatus::stalled)) {
     if (breaker_of(site_.roster, handler).is_open()) continue;
     worked |= run(inbox_.oldest(InboxStatus::stalled, handler, limits::chore_rows));
   }
   site_.alerts.database_answered();
-  return worked ? 0s : limits::due_poll;
+  if (worked) return 0s;
+  if (!next_link_) return limits::due_poll;
+  return std::clamp<Duration>(patrol_.next() - site_.seams.clock.steady(), 0s, limits::due_poll);
 }
 
 Duration Soloist::step() {

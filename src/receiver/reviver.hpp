@@ -16,11 +16,15 @@ class Reviver final : public Loop {
 
  private:
   bool run(std::vector<store::Kept> rows);
+  void wake_missed();
 
   Site& site_;
   store::Session session_;
   store::Inbox inbox_{session_};
   Applier applier_{site_, session_};
+  Instant resting_until_ = Instant::min();
+  Pace patrol_;
+  std::optional<std::int64_t> next_link_;
 };
 
 // Runs SQL handlers that may take long, one message at a time: those too slow for a batch, and the

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "log/log.hpp"
 
 namespace redoubt::relay {
 
@@ -30,7 +31,16 @@ Lane* Dispatcher::lane_for(const store::Queue& queue) {
   std::optional<Branch> branch = Branch::of(site_.config, queue);
   if (!branch || !site_.tenure.holds(branch->rules.name, site_.now())) return nullptr;
   if (branch->rules.name == config::any_topic) {
-    if (lanes_.size() >= limits::distinct_topics) return nullptr;
+    if (lanes_.size() >= limits::distinct_topics) {
+      if (const Instant now = site_.now(); crowd_warning_.due(now)) {
+        crowd_warning_.ran(now, now, limits::idle_lane_time, 0);
+        log::warn(
+            "topic {} waits, since {} topics have had work in the last minute. If a topic's name "
+            "holds an id, move that to msg_key",
+            queue.topic, limits::distinct_topics);
+      }
+      return nullptr;
+    }
     store::Marks(session_).meet(queue.topic);
     site_.metrics.admit(queue.topic);
   }

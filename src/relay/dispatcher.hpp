@@ -46,6 +46,7 @@ class Dispatcher final : public Loop {
   Instant next_poll_;
   Pace new_poll_;
   Pace due_poll_;
+  Pace crowd_warning_;
 };
 
 }  // namespace redoubt::relay

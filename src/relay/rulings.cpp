@@ -84,7 +84,7 @@ Change Rulings::delivered(const OutboxRow& row, const Answer& answer) const {
   return change;
 }
 
-Change Rulings::told(const OutboxRow& row, const Answer& answer) const {
+Change Rulings::told(const OutboxRow& row, const Answer& answer, log::Level level) const {
   if (answer.status == Said::applied) return confirmed(row, answer.reason);
   if (answer.status == Said::expired && row.replayed) {
     log::debug("topic {}: message {} is too old to replay", branch_.name, row.message.id.row);
@@ -110,7 +110,7 @@ Change Rulings::told(const OutboxRow& row, const Answer& answer) const {
       return change;
     }
     if (answer.status != Said::held) {
-      return charged(row, {.cause = "the receiver does not know this message"});
+      return charged(row, {.cause = "the receiver does not know this message"}, level);
     }
   }
   Change change(row);
@@ -128,7 +128,7 @@ Change Rulings::told(const OutboxRow& row, const Answer& answer) const {
   return change;
 }
 
-Change Rulings::charged(const OutboxRow& row, const Failure& failure) const {
+Change Rulings::charged(const OutboxRow& row, const Failure& failure, log::Level level) const {
   // A tombstone must arrive, or its successors wait for ever.
   if (row.message.discard) return excused(row, failure);
   const std::int64_t attempts = row.attempts + 1;
@@ -141,8 +141,9 @@ Change Rulings::charged(const OutboxRow& row, const Failure& failure) const {
                                  failure.retry_after.value_or(0s));
   send_later(change, wait);
   change.explain(failure.reason());
-  log::warn("topic {}: message {} failed on attempt {}: {}. Next try in {}", branch_.name,
-            row.message.id.row, attempts, failure.cause, describe(wait));
+  log::write(level, fmt::format("topic {}: message {} failed on attempt {}: {}. Next try in {}",
+                                branch_.name, row.message.id.row, attempts, failure.cause,
+                                describe(wait)));
   return change;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "core/failure.hpp"
+#include "log/log.hpp"
 #include "relay/branch.hpp"
 #include "relay/site.hpp"
 #include "store/outbox_row.hpp"
@@ -18,10 +19,12 @@ class Rulings {
 
   // The answer to the message itself.
   [[nodiscard]] store::Change delivered(const store::OutboxRow& row, const Answer& answer) const;
-  // An answer that came later, to a question or by a callback.
-  [[nodiscard]] store::Change told(const store::OutboxRow& row, const Answer& answer) const;
+  // An answer that came later, to a question or by a callback. `level` logs a spent attempt.
+  [[nodiscard]] store::Change told(const store::OutboxRow& row, const Answer& answer,
+                                   log::Level level = log::Level::warn) const;
 
-  [[nodiscard]] store::Change charged(const store::OutboxRow& row, const Failure& failure) const;
+  [[nodiscard]] store::Change charged(const store::OutboxRow& row, const Failure& failure,
+                                      log::Level level = log::Level::warn) const;
   [[nodiscard]] store::Change excused(const store::OutboxRow& row, const Failure& failure) const;
   [[nodiscard]] store::Change unsendable(const store::OutboxRow& row, const std::string& why) const;
   [[nodiscard]] store::Change given_up(const store::OutboxRow& row, const Failure& failure) const;

@@ -72,8 +72,19 @@ void Sweeper::hear(const Asked& asked, const Answered& answered) {
   const Rulings rulings(site_, asked.branch, metrics::Line::sweeper);
   std::vector<store::Change> changes;
   changes.reserve(asked.rows.size());
+  std::vector<std::int64_t> unknown;
   for (std::size_t i = 0; i < asked.rows.size(); ++i) {
-    changes.push_back(rulings.told(asked.rows[i], answered.outcome.answers.at(i)));
+    const store::OutboxRow& row = asked.rows[i];
+    changes.push_back(rulings.told(row, answered.outcome.answers.at(i), log::Level::debug));
+    if (changes.back().terms.attempts > row.attempts) unknown.push_back(row.message.id.row);
+  }
+  // One line, since a broker that loses records loses many.
+  if (!unknown.empty()) {
+    log::warn(
+        "topic {}: {} does not know {} of the messages that were sent, such as {}. Each spends an "
+        "attempt, and goes again if it has one left. Its inbox may have been restored or emptied; "
+        "or, if they went by Kafka, it has stopped consuming or the broker has lost them",
+        asked.branch.name, asked.destination, unknown.size(), unknown.front());
   }
   outbox_.apply(changes);
 }

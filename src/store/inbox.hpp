@@ -68,6 +68,9 @@ class Inbox {
   void renew(std::span<const Message* const> calls, Duration term) const;
   // Makes due what is parked behind these rows.
   void wake(const std::string& source, std::span<const MessageId> settled) const;
+  // The same for each settled row that a page of links names, from `first` on. Returns where the
+  // next page begins, if there is one.
+  [[nodiscard]] std::optional<std::int64_t> wake_missed(std::int64_t first) const;
   // Gives back the attempt that each of these last spent.
   void refund(std::span<const MessageId> ids) const;
   // An operator's. Returns how many changed.
@@ -87,6 +90,8 @@ class Inbox {
   [[nodiscard]] std::vector<Ref> refs(std::string_view query, Args args) const;
   [[nodiscard]] std::vector<Kept> load(const std::vector<Ref>& refs) const;
   void add_row(Script& script, const InboxWrite& write) const;
+  // To an empty script. Returns how many rows each statement must match.
+  std::vector<std::int64_t> add_rows(Script& script, std::span<const InboxWrite> writes) const;
 
   const Session& session_;
 };

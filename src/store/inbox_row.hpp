@@ -63,6 +63,7 @@ struct InboxWrite {
   const InboxRow* row = nullptr;
   const Message* copy = nullptr;  // to keep: the first, or one of a higher generation
   bool is_new = false;
+  bool was_parked = false;
   bool tried = false;        // its handler ran
   bool owes_record = false;  // to its `place`
 };

@@ -1,14 +1,48 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/limits.hpp"
 #include "store/inbox.hpp"
 
 namespace redoubt::store {
 namespace {
 
-// The usual case, and the only one that must be fast.
-bool is_applied_at_once(const InboxWrite& write) {
-  return write.is_new && write.row->status == InboxStatus::applied && !write.row->last_error;
+bool is_plainly_applied(const InboxRow& row) {
+  return row.status == InboxStatus::applied && !row.last_error;
+}
+
+bool is_plainly_parked(const InboxRow& row) {
+  return row.status == InboxStatus::parked && row.after && !row.wait;
+}
+
+bool is_small(const Message& message) {
+  return message.headers.size() + message.payload.size() <= limits::inline_payload_bytes;
+}
+
+db::Value body(const Session& session, std::string_view text) {
+  return text.empty() ? db::Value() : session.verbatim(text);
+}
+
+db::List applied_columns(const Session& session, const InboxRow& row, const Message& copy) {
+  return {row.id.row,
+          row.id.created,
+          row.source,
+          row.topic,
+          session.verbatim(copy.key),
+          session.verbatim(copy.type),
+          inbox_status_names.of(row.status),
+          row.generation};
+}
+
+db::List parked_columns(const Session& session, const InboxRow& row, const Message& copy) {
+  using db::Value;
+  const MessageId after = row.after.value();
+  db::List columns = applied_columns(session, row, copy);
+  columns.insert(columns.end(), {row.handler, after.row, after.created,
+                                 row.origin ? Value(row.origin->partition) : Value(),
+                                 row.origin ? Value(row.origin->offset) : Value(),
+                                 body(session, copy.headers), body(session, copy.payload)});
+  return columns;
 }
 
 // Since the inbox was read, another instance may have applied a message and purged it again.
@@ -39,17 +73,14 @@ void Inbox::add_row(Script& script, const InboxWrite& write) const {
   const InboxRow& row = *write.row;
   const Message none;
   const Message& copy = write.copy != nullptr ? *write.copy : none;
-  const auto body = [&](std::string_view text) {
-    return text.empty() ? Value() : session_.verbatim(text);
-  };
   const Args args{{"row", row.id.row},
                   {"created", row.id.created},
                   {"source", row.source},
                   {"topic", row.topic},
                   {"key", session_.verbatim(copy.key)},
                   {"type", session_.verbatim(copy.type)},
-                  {"headers", body(copy.headers)},
-                  {"payload", body(copy.payload)},
+                  {"headers", body(session_, copy.headers)},
+                  {"payload", body(session_, copy.payload)},
                   {"status", inbox_status_names.of(row.status)},
                   {"generation", row.generation},
                   {"attempts", row.attempts},
@@ -68,26 +99,48 @@ void Inbox::add_row(Script& script, const InboxWrite& write) const {
   session_.add(script, write.is_new ? "inbox_insert" : "inbox_update", args);
 }
 
+// The usual changes share statements. Parking is one: after a detour a whole backlog may need it.
+std::vector<std::int64_t> Inbox::add_rows(Script& script,
+                                          std::span<const InboxWrite> writes) const {
+  db::List applied;
+  std::vector<db::List> parked(1);
+  std::map<std::int64_t, db::List> released;  // by generation
+  for (const InboxWrite& write : writes) {
+    const InboxRow& row = *write.row;
+    if (write.is_new && is_plainly_applied(row)) {
+      applied.emplace_back(applied_columns(session_, row, *write.copy));
+    } else if (write.is_new && is_plainly_parked(row) && is_small(*write.copy)) {
+      if (parked.back().size() == limits::parked_at_once) parked.emplace_back();
+      parked.back().emplace_back(parked_columns(session_, row, *write.copy));
+    } else if (write.was_parked && is_plainly_applied(row) && write.copy == nullptr) {
+      released[row.generation].emplace_back(db::List{row.id.row, row.id.created});
+    } else {
+      add_row(script, write);
+    }
+  }
+  std::vector<std::int64_t> wanted(script.size(), 1);
+  const auto add = [&](std::string_view query, db::List rows, std::int64_t generation = 0) {
+    if (rows.empty()) return;
+    wanted.push_back(std::ssize(rows));
+    session_.add(script, query,
+                 {{"rows", std::move(rows)},
+                  {"source", writes.front().row->source},
+                  {"generation", generation}});
+  };
+  for (auto& [generation, ids] : released) add("inbox_apply_parked", std::move(ids), generation);
+  add("inbox_insert_applied", std::move(applied));
+  for (db::List& rows : parked) add("inbox_insert_parked", std::move(rows));
+  return wanted;
+}
+
 Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) const {
   if (writes.empty()) return {};
   Script script;  // still pinned by look()
-  db::List applied;
+  const std::vector<std::int64_t> wanted = add_rows(script, writes);
   db::List settled;
   for (const InboxWrite& write : writes) {
-    const InboxRow& row = *write.row;
-    if (is_settled(row.status)) settled.emplace_back(row.id.row);
-    if (!is_applied_at_once(write)) {
-      add_row(script, write);
-      continue;
-    }
-    applied.emplace_back(db::List{
-        row.id.row, row.id.created, row.source, row.topic, session_.verbatim(write.copy->key),
-        session_.verbatim(write.copy->type), inbox_status_names.of(row.status), row.generation});
+    if (is_settled(write.row->status)) settled.emplace_back(write.row->id.row);
   }
-  if (!applied.empty()) {
-    session_.add(script, "inbox_insert_applied", {{"rows", std::move(applied)}});
-  }
-  const std::size_t row_statements = script.size();
   const bool wakes = !settled.empty();
   if (wakes) {
     session_.add(script, "inbox_wake",
@@ -111,9 +164,8 @@ Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) 
 
   db::Outcome outcome = session_.connection().try_run(script, {.keep_rows = false});
   auto& results = outcome.results;
-  const auto rows = std::span(results).first(std::min(row_statements, results.size()));
-  if (std::ranges::any_of(rows, [](const db::Result& result) { return result.matched == 0; })) {
-    return {.raced = true};
+  for (std::size_t i = 0; i < std::min(wanted.size(), results.size()); ++i) {
+    if (results[i].matched != wanted[i]) return {.raced = true};
   }
   if (outcome.error && results.size() < own_statements) {
     if (outcome.error->kind == db::Error::Kind::duplicate) return {.raced = true};
@@ -122,7 +174,7 @@ Inbox::Written Inbox::write(std::span<const InboxWrite> writes, Script effects) 
   if (std::ranges::count(std::span(results).subspan(first_mark, marks), 1, &db::Result::matched) >
       0)
     return {.raced = true};
-  const bool woke = wakes && results[row_statements].matched > 0;
+  const bool woke = wakes && results[wanted.size()].matched > 0;
   results.erase(results.begin(), results.begin() + static_cast<std::ptrdiff_t>(own_statements));
   return {.woke = woke, .effects = std::move(outcome)};
 }
@@ -166,6 +218,22 @@ void Inbox::renew(std::span<const Message* const> calls, Duration term) const {
 void Inbox::wake(const std::string& source, std::span<const MessageId> settled) const {
   if (settled.empty()) return;
   session_.run("inbox_wake", {{"rows", row_ids(settled)}, {"source", source}});
+}
+
+std::optional<std::int64_t> Inbox::wake_missed(std::int64_t first) const {
+  db::Result links =
+      session_.run("inbox_links", {{"first", first}, {"limit", count(limits::chore_rows)}});
+  std::int64_t last = first;
+  std::map<std::string, std::vector<MessageId>> settled;  // by source
+  for (db::Row& link : links.rows) {
+    Cells cells(link);
+    last = cells.integer();
+    const std::string source = cells.text();
+    if (cells.maybe_integer()) settled[source].push_back({.row = last});
+  }
+  for (const auto& [source, ids] : settled) wake(source, ids);
+  if (links.rows.size() < limits::chore_rows) return std::nullopt;
+  return std::max(last, first + 1);
 }
 
 void Inbox::refund(std::span<const MessageId> ids) const {

@@ -161,3 +161,15 @@ def test_setting_over_its_limit_is_refused_with_the_limit(world, what):
     said = instance.cli("migrate", "--print", expect=2)
     assert instance.path.name in said
     assert str(limit) in said or f"{limit // MIB}MiB" in said
+
+
+@pytest.mark.timeout(300)
+def test_topic_past_ten_thousand_waits_with_a_warning_and_the_others_flow(world):
+    relay = world.relay("sqlite", {"webhook": world.webhook().url}, topics={"*": {"to": "patient"}})
+    relay.start()
+    relay.db.execute(
+        "INSERT INTO redoubt_outbox (topic, payload) WITH RECURSIVE s (n) AS"
+        " (SELECT 0 UNION ALL SELECT n + 1 FROM s WHERE n < 10000) SELECT 't' || n, '1' FROM s"
+    )
+    relay.wait_log("WARN.* waits, since 10000 topics", within=120)
+    relay.db.wait_counts(within=240, CONFIRMED=10001)

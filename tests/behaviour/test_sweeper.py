@@ -1,6 +1,7 @@
 """Line 3: asking about held messages, resending lost ones, and callbacks."""
 
 import itertools
+import re
 
 import pytest
 
@@ -23,6 +24,27 @@ def test_message_that_the_receiver_lost_is_resent(world, engine):
     receiver.db.execute("DELETE FROM redoubt_inbox")
     relay.db.wait_counts(CONFIRMED=2)
     assert receiver.db.effects() == [1, 2]
+
+
+def test_attempt_spent_on_delivery_is_logged(world):
+    relay, _ = world.hooked(
+        "sqlite", saying("unknown", "unknown"), {"retry": ["1h"]}, kind="receiver"
+    )
+    relay.wait_log(f"WARN.* message {relay.db.send('a', 1)} failed on attempt 1: .* does not know")
+
+
+def test_many_lost_messages_share_a_line_of_the_log(world):
+    relay, _ = world.hooked("sqlite", saying("held", "unknown"), {"retry": ["1h"]}, kind="receiver")
+    relay.db.send_all((f"k{n}", n) for n in range(300))
+    spent = "SELECT count(*) FROM redoubt_outbox WHERE attempts = 1"
+    wait_until_equal(lambda: relay.db.value(spent), 300)
+
+    def counts():
+        lines = relay.log_lines("WARN.* does not know")
+        return [int(re.search(r"does not know (\d+) of", line)[1]) for line in lines]
+
+    wait_until_equal(lambda: sum(counts()), 300)
+    assert len(counts()) < 30
 
 
 @pytest.mark.promise_nothing_lost

@@ -2,6 +2,7 @@
 turn. Exits 1 if one is lost, doubled or reordered."""
 
 import argparse
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -21,6 +22,7 @@ def main() -> int:
     if not CAN_FILL_DISKS:
         print("No disk will be filled: that takes root.")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     clean = True
     for engines in (("postgres", "mysql"), ("mysql", "postgres")):
         folder = Path(tempfile.mkdtemp(prefix="redoubt-chaos-logs-"))

@@ -4,7 +4,7 @@ from .rig import Rig
 
 LOGGED = {
     "alerts": "ALERT",
-    "changes of lease": r"holds \d+ of \d+ topics",
+    "start-ups and changes of lease": r"holds \d+ of \d+ topics",
     "writes refused by a full disk": "(?i)no space left|disk.* full|is full",
 }
 

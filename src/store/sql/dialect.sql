@@ -46,6 +46,9 @@ DELETE FROM $1
 -- For a list of integers.
 IN ($1)
 
+-- macro: among_pairs
+IN ($1)
+
 -- macro: queue_name
 topic || '>' || branch
 

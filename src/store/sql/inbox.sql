@@ -23,6 +23,13 @@ WHERE row_id {among :rows} AND source = :source
 INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_key, msg_type, status, generation)
 VALUES :rows
 
+-- macro: parked_columns
+row_id, created_micros, source, topic, msg_key, msg_type, status, generation, handler,
+  after_row, after_micros, kafka_partition, kafka_offset, headers, payload
+
+-- name: inbox_insert_parked
+INSERT INTO redoubt_inbox ({parked_columns}) VALUES :rows
+
 -- name: inbox_insert
 INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_key, msg_type, status,
   generation, attempts, unspent, handler, after_row, after_micros, next_attempt_at, last_error,
@@ -43,6 +50,14 @@ SET status = :status, generation = :generation, attempts = :attempts, unspent = 
   payload = CASE WHEN {unset :handler} THEN NULL ELSE payload END
 WHERE {this_entry} AND version = :version
 
+-- name: inbox_apply_parked
+-- A wake or a newer link may have come between: neither stops a row whose old link has settled.
+UPDATE redoubt_inbox {by_primary}
+SET status = 'APPLIED', version = version + 1, handler = NULL, after_row = NULL, after_micros = NULL,
+  next_attempt_at = NULL, last_error = NULL, place = NULL, updated_at = {now}, headers = NULL, payload = NULL
+WHERE row_id {among :rows.0} AND source = :source AND COALESCE((row_id, created_micros) {among_pairs :rows}, FALSE)
+  AND COALESCE(status, '') = 'PARKED' AND generation = :generation
+
 -- name: inbox_replace_body
 UPDATE redoubt_inbox SET msg_key = :key, msg_type = :type, headers = :headers, payload = :payload
 WHERE {this_entry}
@@ -58,6 +73,14 @@ ORDER BY next_attempt_at LIMIT :limit
 
 -- name: inbox_parked
 SELECT {entry_ref}, after_row FROM redoubt_inbox {by_index redoubt_inbox_after}
+WHERE after_row >= :first ORDER BY after_row LIMIT :limit
+
+-- name: inbox_links
+SELECT after_row, source, CASE WHEN next_attempt_at IS NULL THEN (
+  SELECT 1 FROM redoubt_inbox p {by_primary}
+  WHERE p.row_id = w.after_row AND p.created_micros = w.after_micros AND p.source = w.source
+    AND COALESCE(p.status, '') IN ('APPLIED', 'DISCARDED')) END
+FROM redoubt_inbox w {by_index redoubt_inbox_after}
 WHERE after_row >= :first ORDER BY after_row LIMIT :limit
 
 -- macro: inbox_waiting

@@ -25,10 +25,17 @@ INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_key, msg_t
   generation, received_at, updated_at)
 SELECT *, (SELECT {now}), (SELECT {now}) FROM (VALUES :rows)
 
+-- name: inbox_insert_parked
+INSERT INTO redoubt_inbox ({parked_columns}, received_at, updated_at)
+SELECT *, (SELECT {now}), (SELECT {now}) FROM (VALUES :rows)
+
 -- name: repairs_insert
 INSERT INTO redoubt_outbox (topic, msg_key, msg_type, payload, headers, dedupe_key, destination, branch,
   created_at, updated_at)
 SELECT *, (SELECT {now}), (SELECT {now}) FROM (VALUES :rows)
+
+-- macro: among_pairs
+IN (VALUES $1)
 
 -- macro: for_update
 
