@@ -48,6 +48,12 @@ std::optional<std::string> Parameters::take(std::string_view name) {
   return std::move(values_.extract(found).mapped());
 }
 
+std::optional<std::string> Parameters::take_json(std::string_view name) {
+  auto value = take(name);
+  if (value && from_query_) refuse(name, "it belongs in a JSON body, not in the query");
+  return value;
+}
+
 std::optional<std::string> Parameters::text(std::string_view name) {
   auto value = take(name);
   if (!value || from_query_) return value;
@@ -74,7 +80,7 @@ bool Parameters::flag(std::string_view name) {
 }
 
 std::vector<std::string> Parameters::ids(std::string_view name) {
-  const std::string list = take(name).value_or("[]");
+  const std::string list = take_json(name).value_or("[]");
   const std::vector<json::View> elements = json::View(list).elements(most_entries + 1);
   if (json::View(list).type() != json::Type::array || elements.size() > most_entries) {
     refuse(name,
@@ -88,7 +94,7 @@ std::vector<std::string> Parameters::ids(std::string_view name) {
 }
 
 Parameters Parameters::object(std::string_view name) {
-  const std::string value = take(name).value_or("{}");
+  const std::string value = take_json(name).value_or("{}");
   if (json::View(value).type() != json::Type::object) refuse(name, "it must be a JSON object");
   for (const auto& [member, content] : json::View(value).members()) {
     if (content.type() == json::Type::null)

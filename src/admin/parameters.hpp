@@ -25,6 +25,7 @@ class Parameters {
 
  private:
   std::optional<std::string> take(std::string_view name);
+  std::optional<std::string> take_json(std::string_view name);
 
   bool from_query_ = false;
   std::map<std::string, std::string, std::less<>> values_;  // a body's as JSON

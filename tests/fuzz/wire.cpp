@@ -129,7 +129,8 @@ std::vector<Target> wire_targets() {
         R"(, "target": )" + shape + "}"}},
       {"parameters",
        read_parameters,
-       {"limit=5&key=a+%41&since=2026-01-31T08:00:00.25%2B01:00&until=2h&status=dead",
+       {"limit=5&key=a+%41&since=2026-01-31T08:00:00.25%2B01:00&until=2h&status=dead", "ids",
+        "filter=", "ids=[",
         R"({"ids": [1, "5-2"], "dry_run": true, "filter": {"since": "2026-01-31 08:00"}})"}}};
 }
 
