@@ -34,6 +34,18 @@ def test_relay_checks_the_receivers_certificate(world, authority):
     assert_flows_only_with(relay, {"ca": authority.cert}, None, {"ca": stranger.cert})
 
 
+def test_restart_takes_up_a_renewed_certificate(world, authority):
+    receiver = world.receiver("sqlite", tls=vars(authority.issue("patient", "DNS:other.invalid")))
+    receiver.start()
+    relay = world.relay("sqlite", {"receiver": receiver.url, "tls": {"ca": authority.cert}})
+    row = relay.db.send("a", 1)
+    relay.start()
+    relay.wait_log("ALERT")
+    authority.issue("patient")  # into the same files
+    receiver.restart()
+    relay.db.wait_status(row, "CONFIRMED")
+
+
 def test_receiver_with_client_ca_checks_the_relays_certificate(world, authority):
     tls = vars(authority.issue("patient")) | {"client_ca": authority.cert}
     receiver = world.receiver("sqlite", tls=tls)
