@@ -47,7 +47,7 @@ public class JdbcOutbox implements Outbox {
       JpaFlush.flushAll();
     }
     String payload = json(message.payload());
-    checkSize(
+    checkJson(
         payload, maxPayload, "payload", "raise redoubt.max-payload and Redoubt's max_payload");
     jdbc.update(
         message.dedupeKey() == null ? INSERT : INSERT + unlessDuplicate(),
@@ -88,11 +88,17 @@ public class JdbcOutbox implements Outbox {
       return null;
     }
     String json = codec.write(all);
-    checkSize(json, MAX_HEADERS, "headers", "move some into the payload");
+    checkJson(json, MAX_HEADERS, "headers", "move some into the payload");
     return json;
   }
 
-  private static void checkSize(String json, DataSize limit, String what, String fix) {
+  private static void checkJson(String json, DataSize limit, String what, String fix) {
+    // A driver would store "?" in its place.
+    if (!UTF_8.newEncoder().canEncode(json)) {
+      throw new IllegalArgumentException(
+          "There is half a surrogate pair in the %s; cut text at a code point, not at a char"
+              .formatted(what));
+    }
     int bytes = json.getBytes(UTF_8).length;
     if (bytes > limit.toBytes()) {
       throw new IllegalArgumentException(

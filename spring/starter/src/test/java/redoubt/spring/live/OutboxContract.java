@@ -171,6 +171,10 @@ abstract class OutboxContract extends Fixture {
         .hasMessageContaining("raise redoubt.max-payload");
     assertThatThrownBy(() -> commit(note(1).withHeader("a", "b".repeat(9000))))
         .hasMessageContaining("headers are over the limit of 8192");
+    String cut = "😀".substring(0, 1);
+    assertThatThrownBy(() -> commit(note(cut))).hasMessageContaining("pair in the payload");
+    assertThatThrownBy(() -> commit(note(1).withHeader("a", cut)))
+        .hasMessageContaining("pair in the headers");
     assertNothingSent();
   }
 }
