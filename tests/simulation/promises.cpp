@@ -85,6 +85,7 @@ void Promises::outbox_changed(Delivery& delivery, const RowChange& change) {
   }
   delivery.row = change.row;
   delivery.status = change.status;
+  delivery.has_settled |= delivery.is_settled();
   delivery.generation = change.generation;
   delivery.discard |= change.flag;
 }
@@ -93,7 +94,7 @@ void Promises::drop_unmade_copies(std::int64_t n) {
   for (auto& [id, delivery] : deliveries) {
     if (delivery.n != n || delivery.row != 0) continue;
     delivery.status = "DISCARDED";
-    delivery.discard = true;
+    delivery.discard = delivery.has_settled = true;
   }
 }
 
@@ -110,9 +111,18 @@ void Promises::check_death(const Delivery& delivery, const RowChange& change) {
   }
 }
 
+// The receiver forgets all that is older too, so the relay must be done with it.
+void Promises::check_purge(const Delivery& delivery) {
+  for (const auto& [id, other] : deliveries) {
+    if (other.route != delivery.route || other.n > delivery.n) continue;
+    stage_.require(other.has_settled, "the inbox was purged past {}", other.name());
+  }
+}
+
 void Promises::inbox_changed(Delivery& delivery, const RowChange& change) {
   stage_.note(change.status == "gone" ? "purged" : "inbox " + change.status,
               fmt::format("{} generation {}", delivery.name(), change.generation));
+  if (change.status == "gone") check_purge(delivery);
   if (change.status == "DEAD") delivery.died_in_generation = change.generation;
   const bool revived = change.was == "DEAD" && change.status != "DEAD" && !change.flag &&
                        !change.status.starts_with("DISCARD");

@@ -26,6 +26,7 @@ struct Delivery {
   std::int64_t generation = 0;
   bool discard = false;
   bool applied = false;
+  bool has_settled = false;         // a replay does not undo it
   bool has_failed_handler = false;  // or might have
   std::int64_t died_in_generation = -1;
   int retries_at_receiver = 0;
@@ -73,6 +74,7 @@ class Promises {
 
  private:
   void check_order(const Delivery& delivery);
+  void check_purge(const Delivery& delivery);
   void check_death(const Delivery& delivery, const RowChange& change);
 
   Stage& stage_;
