@@ -165,7 +165,9 @@ def test_setting_over_its_limit_is_refused_with_the_limit(world, what):
 
 @pytest.mark.timeout(300)
 def test_topic_past_ten_thousand_waits_with_a_warning_and_the_others_flow(world):
-    relay = world.relay("sqlite", {"webhook": world.webhook().url}, topics={"*": {"to": "patient"}})
+    # Each round of requests visits every topic, so wide rounds keep this short under a sanitizer.
+    webhook = {"webhook": world.webhook().url, "max_concurrency": 256}
+    relay = world.relay("sqlite", webhook, topics={"*": {"to": "patient"}})
     relay.start()
     relay.db.execute(
         "INSERT INTO redoubt_outbox (topic, payload) WITH RECURSIVE s (n) AS"
