@@ -96,6 +96,7 @@ void Dispatcher::poll() {
   if (new_poll_.due(began)) {
     if (site_.at_rest && outbox_.has_unsettled()) site_.at_rest = false;
     if (!site_.at_rest) poll_new();
+    site_.metrics.polled(site_.seams.clock.wall());
     new_poll_.ran(began, site_.now(), 0s, 3);
   } else {
     // The poll is slow while an old transaction holds back vacuum. Reading on from a remembered
@@ -109,7 +110,6 @@ void Dispatcher::poll() {
     std::erase_if(lanes_, [&](const auto& entry) {
       return entry.second.is_spare() && !config.topics.contains(entry.first.topic);
     });
-    site_.metrics.polled(site_.seams.clock.wall());
     due_poll_.ran(now, site_.now(), limits::due_poll, 10);
   }
 }

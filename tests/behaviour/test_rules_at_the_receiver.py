@@ -113,6 +113,7 @@ def test_question_wakes_a_message_that_was_parked_as_its_predecessor_settled(wor
         "INSERT INTO redoubt_inbox (row_id, created_micros, source, topic, msg_type, status,"
         f" generation) VALUES (3, {CREATED + 3}, 'tenant', 'orders', 'orders', 'APPLIED', 0)"
     )
+    obstacle.execute("SELECT 1")  # MySQL may list a statement for a moment after answering it
     with ThreadPoolExecutor(1) as pool:
         parking = pool.submit(peer.deliver, event(3, after=2))
         wait_for(lambda: db.rows(blocked), "the batch to have read the inbox")
