@@ -135,8 +135,9 @@ def test_column_of_an_unfit_type_is_refused(world, engine, column, kind, said):
 
 
 @pytest.mark.promise_nothing_lost
-def test_rows_that_share_an_id_are_not_taken_for_one(world):
-    table, both = adopting(world, "mysql")
+@pytest.mark.parametrize("source", ["mysql", "mariadb"])
+def test_rows_that_share_an_id_are_not_taken_for_one(world, source):
+    table, both = adopting(world, source)
     both.db.execute("ALTER TABLE local_message DROP PRIMARY KEY, ADD PRIMARY KEY (id, biz_id)")
     for n, key in enumerate("ab"):
         table.write(key, n, id=1)

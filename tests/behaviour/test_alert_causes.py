@@ -140,6 +140,8 @@ def test_database_that_is_away_is_told_by_one_of_two_instances(world):
         instance.start()
     relay.db.send("a", BROKEN)
     dead = pager.wait("alert", "orders")
+    # Until it has seen who holds the lease, an instance that has just started speaks too.
+    stays_equal(pager.kinds, ["alert"], seconds=UNSEEN)
     proxy.cut()
     away = pager.wait("alert", "database")
     stays_equal(lambda: pager.notes("alert"), [dead, away], seconds=UNSEEN)
