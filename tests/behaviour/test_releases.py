@@ -12,10 +12,11 @@ from tests.harness import ROOT
 from tests.harness.certificates import Authority
 from tests.harness.database import RECORD_EFFECT
 from tests.harness.kafka_routes import Pair, join
+from tests.harness.mirror import Mirror, key, orders
 from tests.harness.peer import SECRET, Peer, event, message_id, post
 from tests.harness.redoubt import command
 from tests.harness.waiting import wait_until_equal
-from tests.releases import reconciling, records, scene, signing, tables, wire
+from tests.releases import changes, reconciling, records, repairs, scene, signing, tables, wire
 from tests.releases.inbox import Inbox
 from tests.releases.shapes import lost, shape
 from tests.releases.surfaces import Surfaces
@@ -116,6 +117,11 @@ def test_json_and_metrics_keep_their_shapes(world, release):
     wait_until_equal(lambda: lost(surfaces.shapes(), then), [])
 
 
+def test_admin_changes_are_still_understood(world, release):
+    then = read(release, "changes")
+    assert_kept(changes.answers(world, then["requests"]), then["answers"])
+
+
 def test_wire_messages_are_still_understood_and_sent(world, release):
     then = read(release, "wire")
     assert_kept(wire.answers(world, then["requests"]), then["answers"])
@@ -142,6 +148,21 @@ def test_reconciliation_is_still_answered_and_asked_for(world, release):
     assert_kept(reconciling.answers(world, then["requests"]), then["answers"])
     now, before = map(reconciling.by_op, (reconciling.requests(world), then["requests"]))
     assert lost({"requests": shape(now)}, {"requests": shape(before)}) == []
+
+
+def test_repairs_are_sent_as_they_were(world, release):
+    assert_kept(repairs.sent(world), read(release, "repairs"))
+
+
+@pytest.mark.parametrize("overtaken", [False, True])
+def test_repairs_are_still_applied_behind_their_fences(world, release, overtaken):
+    then, mirror = read(release, "repairs"), Mirror(world, rows=4)
+    mirror.receiver.start()
+    repairs.deliver(mirror, [then["before"]] * (2 if overtaken else 1), first_row=1)
+    mirror.damage()
+    repairs.deliver(mirror, then["repairs"], first_row=3)
+    spoilt = {key(1): ("SPOILT", 1)} if overtaken else {}
+    assert orders(mirror.target) == orders(mirror.source) | spoilt
 
 
 @pytest.mark.parametrize("route", records.ROUTES)

@@ -9,7 +9,7 @@ from tests.harness.redoubt import Redoubt
 from tests.harness.waiting import wait_for
 from tests.harness.world import World
 
-from . import reconciling, records, scene, signing, tables, wire
+from . import changes, reconciling, records, repairs, scene, signing, tables, wire
 from .inbox import Inbox
 from .surfaces import Surfaces
 
@@ -90,11 +90,14 @@ def messages(world: World, folder: Path) -> None:
     requests = reconciling.requests(world)
     exchange = {"requests": requests, "answers": reconciling.answers(world, requests)}
     _write(folder / "reconcile.json", exchange)
+    _write(folder / "repairs.json", repairs.sent(world))
     _write(folder / "kafka.json", {each: records.written(world, each) for each in records.ROUTES})
 
 
 def interfaces(world: World, folder: Path) -> None:
     _write(folder / "commands.json", scene.commands(world.folder))
+    said = {"requests": changes.REQUESTS, "answers": changes.answers(world, changes.REQUESTS)}
+    _write(folder / "changes.json", said)
     surfaces = Surfaces(world)
     surfaces.wait_complete()
     _write(folder / "shapes.json", surfaces.shapes())

@@ -1,5 +1,6 @@
 """What operators' programs read: commands' JSON, the admin API and the metrics."""
 
+import re
 from typing import Any
 
 from tests.harness.admin import TOKEN, Admin
@@ -59,6 +60,8 @@ class Surfaces:
         for each in self._samples():
             metrics[f"redoubt_{each.name}"] = "metric"
             metrics |= {f"redoubt_{each.name}{{{label}}}": "label" for label in each.labels}
+        text = "".join(Scrape(admin.port, TOKEN).text for admin in self.sides.values())
         return {name: shape(value) for name, value in said.items()} | {
-            "/metrics": dict(sorted(metrics.items()))
+            "/metrics": dict(sorted(metrics.items())),
+            "/metrics TYPE": dict(sorted(re.findall(r"# TYPE (\w+) (\w+)", text))),
         }

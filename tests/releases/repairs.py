@@ -1,0 +1,39 @@
+"""Repairs on the wire, after one ordinary message has moved its key's fence."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from tests.harness.mirror import Mirror, key
+from tests.harness.peer import Event, post
+from tests.harness.small_receiver import delivered
+from tests.harness.world import World
+
+from . import signing
+
+
+def _timeless(event: Event) -> Event:
+    return {name: value for name, value in event.items() if name not in ("id", "time", "after")}
+
+
+def sent(world: World) -> dict[str, Any]:
+    """A relay's, for one difference of each kind."""
+    mirror = Mirror(world, rows=4)
+    mirror.receiver.start()
+    tap = world.webhook(lambda got: post(mirror.receiver.port, got.path, got.body, got.headers))
+    mirror.relay.config["destinations"]["patient"]["receiver"] = tap.url
+    mirror.relay.start()
+    mirror.source.wait_status(mirror.write(key(1), "NEW", 1), "CONFIRMED")
+    mirror.damage()
+    mirror.reconcile("--repair")
+    # By id, since a message may be sent again.
+    first, *rest = {each["id"]: _timeless(each) for each in delivered(tap.requests)}.values()
+    return {"before": first, "repairs": sorted(rest, key=lambda each: each["subject"])}
+
+
+def deliver(mirror: Mirror, events: list[Event], first_row: int) -> None:
+    """As of now, since a repair that has waited a day has no effect."""
+    now = datetime.now(UTC).replace(microsecond=0)
+    micros, time = int(now.timestamp()) * 10**6, now.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    dated = [e | {"id": f"{micros}-{n}", "time": time} for n, e in enumerate(events, first_row)]
+    answers = signing.call(mirror.receiver.port, "tenant:patient", "messages", dated)["answers"]
+    assert [each["status"] for each in answers] == ["applied"] * len(events)
