@@ -6,6 +6,7 @@ from typing import Any
 from tests.harness.mirror import Mirror
 from tests.harness.peer import post
 from tests.harness.waiting import wait_for
+from tests.harness.webhook import Webhook
 from tests.harness.world import World
 
 from . import signing
@@ -28,11 +29,17 @@ def _damaged(world: World) -> Mirror:
     return mirror
 
 
+def tapped(world: World, mirror: Mirror) -> Webhook:
+    """Sees all that the relay, once started, sends to the receiver."""
+    tap = world.webhook(lambda got: post(mirror.receiver.port, got.path, got.body, got.headers))
+    mirror.relay.config["destinations"]["patient"]["receiver"] = tap.url
+    return tap
+
+
 def requests(world: World) -> list[Any]:
     """A relay's, each with its operation: one message, and then a run."""
     mirror = _damaged(world)
-    tap = world.webhook(lambda got: post(mirror.receiver.port, got.path, got.body, got.headers))
-    mirror.relay.config["destinations"]["patient"]["receiver"] = tap.url
+    tap = tapped(world, mirror)
     mirror.relay.start()
     row = mirror.source.send("k0000", {"status": "NEW", "amount": 0})
     mirror.source.wait_status(row, "CONFIRMED")

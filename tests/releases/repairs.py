@@ -4,11 +4,12 @@ from datetime import UTC, datetime
 from typing import Any
 
 from tests.harness.mirror import Mirror, key
-from tests.harness.peer import Event, post
+from tests.harness.peer import Event
 from tests.harness.small_receiver import delivered
 from tests.harness.world import World
 
 from . import signing
+from .reconciling import tapped
 
 
 def _timeless(event: Event) -> Event:
@@ -19,8 +20,7 @@ def sent(world: World) -> dict[str, Any]:
     """A relay's, for one difference of each kind."""
     mirror = Mirror(world, rows=4)
     mirror.receiver.start()
-    tap = world.webhook(lambda got: post(mirror.receiver.port, got.path, got.body, got.headers))
-    mirror.relay.config["destinations"]["patient"]["receiver"] = tap.url
+    tap = tapped(world, mirror)
     mirror.relay.start()
     mirror.source.wait_status(mirror.write(key(1), "NEW", 1), "CONFIRMED")
     mirror.damage()

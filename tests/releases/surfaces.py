@@ -1,7 +1,6 @@
 """What operators' programs read: commands' JSON, the admin API and the metrics."""
 
 import re
-from typing import Any
 
 from tests.harness.admin import TOKEN, Admin
 from tests.harness.kafka_routes import Pair
@@ -35,12 +34,15 @@ class Surfaces:
         for admin in self.sides.values():
             admin.instance.cli("pause", "orders", "--reason", "for the audit log")
 
-    def _samples(self) -> list[Any]:
-        return [each for a in self.sides.values() for each in Scrape(a.port, TOKEN).samples]
+    def _scrapes(self) -> list[Scrape]:
+        return [Scrape(admin.port, TOKEN) for admin in self.sides.values()]
 
     def wait_complete(self) -> None:
         """Until there is all that a recording should have."""
-        wait_until_equal(lambda: {family(s.name) for s in self._samples()}, set(documented()))
+        wait_until_equal(
+            lambda: {family(s.name) for each in self._scrapes() for s in each.samples},
+            set(documented()),
+        )
         latency, admins = "$.topics[].p50_seconds[]", self.sides.values()
         wait_for(lambda: all(shape(a.get("/series")).get(latency) for a in admins), "a latency")
 
@@ -57,11 +59,13 @@ class Surfaces:
         for path in ("/runs", "/runs/1"):
             said[f"outbox {path}"] = self.sides["outbox"].get(path)
         metrics: Shape = {}
-        for each in self._samples():
-            metrics[f"redoubt_{each.name}"] = "metric"
-            metrics |= {f"redoubt_{each.name}{{{label}}}": "label" for label in each.labels}
-        text = "".join(Scrape(admin.port, TOKEN).text for admin in self.sides.values())
+        types: Shape = {}
+        for scrape in self._scrapes():
+            types.update(re.findall(r"# TYPE (\w+) (\w+)", scrape.text))
+            for each in scrape.samples:
+                metrics[f"redoubt_{each.name}"] = "metric"
+                metrics |= {f"redoubt_{each.name}{{{label}}}": "label" for label in each.labels}
         return {name: shape(value) for name, value in said.items()} | {
             "/metrics": dict(sorted(metrics.items())),
-            "/metrics TYPE": dict(sorted(re.findall(r"# TYPE (\w+) (\w+)", text))),
+            "/metrics TYPE": dict(sorted(types.items())),
         }
